@@ -1,0 +1,3 @@
+from logic_vla.cli.main import main
+
+main()

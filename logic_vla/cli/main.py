@@ -1,0 +1,35 @@
+"""Gathers the commands and turns bad input into one message and exit status 2.
+
+A command is a typer function. Its module imports heavy libraries inside the function, so that `--help` is quick.
+Other packages add theirs through the entry-point group `logic_vla.commands`.
+"""
+
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+
+import typer
+
+from logic_vla.errors import InputError
+
+_BUILT_IN: list[Callable[..., None]] = []
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(help="Drive a robot from a camera, an instruction and a Signal Temporal Logic requirement.")(
+        lambda: None
+    )
+    for command in _BUILT_IN:
+        app.command()(command)
+    for entry in entry_points(group="logic_vla.commands"):
+        app.command(entry.name)(entry.load())
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_app()(arguments, prog_name="logic-vla")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None

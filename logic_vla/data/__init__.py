@@ -1,0 +1,1 @@
+"""Files and arrays that enter or leave the stack."""

@@ -1,0 +1,33 @@
+"""A pose is (x, y, z, yaw) in metres and radians; a velocity is (vx, vy, vz, yaw rate). Arrays hold them last."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+POSE_SIGNALS = ("x", "y", "z", "yaw")
+
+
+def wrap_angle(angle_rad: ArrayLike) -> Floats:
+    """The same angle in [-pi, pi)."""
+    return (np.asarray(angle_rad, np.float64) + np.pi) % (2 * np.pi) - np.pi
+
+
+def pose_offset(target: ArrayLike, origin: ArrayLike) -> Floats:
+    """`target - origin` along the frame's own axes, with yaw taken the short way round."""
+    offset = np.subtract(target, origin, dtype=np.float64)
+    offset[..., 3] = wrap_angle(offset[..., 3])
+    return offset
+
+
+def rotate(vector: ArrayLike, yaw_rad: float) -> Floats:
+    """Turns x and y about the vertical: from the body's axes to the frame's by the body's yaw, and back by minus it."""
+    turned = np.array(vector, np.float64)
+    cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
+    turned[..., :2] = turned[..., :2] @ np.array([[cos, sin], [-sin, cos]])
+    return turned
+
+
+def pose_signals(poses: ArrayLike) -> dict[str, Floats]:
+    """Poses as the signals that formulas name."""
+    return dict(zip(POSE_SIGNALS, np.moveaxis(np.asarray(poses, np.float64), -1, 0), strict=True))

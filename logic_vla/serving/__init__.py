@@ -1,0 +1,1 @@
+"""openpi's wire protocol: the policy server and its client."""

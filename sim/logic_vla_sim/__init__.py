@@ -1,0 +1,1 @@
+"""Simulated scenes, their scripted experts, and rollouts of a policy in them."""

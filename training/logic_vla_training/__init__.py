@@ -1,0 +1,1 @@
+"""Recipes that turn demos into a policy that follows formulas, and its evaluation."""
