@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -15,6 +19,14 @@ def choices_hint(given: str, known: Iterable[str]) -> str:
     if near := difflib.get_close_matches(given.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[near[0]]!r}?"
     return f"Choose from: {', '.join(map(repr, by_lower.values()))}." if by_lower else "There are none to choose from."
+
+
+def validation_summary(error: "ValidationError") -> str:
+    """pydantic's first few complaints on one line, each as `field.path: problem`."""
+    complaints = [
+        (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")) for item in error.errors()
+    ]
+    return "; ".join(f"{field}: {problem}" if field else problem for field, problem in complaints[:3])
 
 
 @contextmanager
