@@ -1,1 +1,33 @@
-"""Signal Temporal Logic."""
+"""Signal Temporal Logic: formulas, their robustness on traces, and the online monitor. See docs/formulas.md."""
+
+from logic_vla.stl.errors import FormulaError, FormulaSyntaxError, SignalError
+from logic_vla.stl.formula import Formula, clauses, horizon, signal_names, walk
+from logic_vla.stl.monitor import Monitor
+from logic_vla.stl.offline import judge, judge_clauses, robustness, robustness_signal
+from logic_vla.stl.parser import parse
+from logic_vla.stl.regions import Ball, Box, Region
+from logic_vla.stl.status import ClauseStatus, Status, Verdict, critical_clause
+
+__all__ = [
+    "Ball",
+    "Box",
+    "ClauseStatus",
+    "Formula",
+    "FormulaError",
+    "FormulaSyntaxError",
+    "Monitor",
+    "Region",
+    "SignalError",
+    "Status",
+    "Verdict",
+    "clauses",
+    "critical_clause",
+    "horizon",
+    "judge",
+    "judge_clauses",
+    "parse",
+    "robustness",
+    "robustness_signal",
+    "signal_names",
+    "walk",
+]

@@ -1,0 +1,93 @@
+"""Runs the programs of assembler.py. Every instruction is one flat loop, which the compiler vectorises."""
+
+import numpy as np
+from numba import njit, uint64
+from numpy.typing import NDArray
+
+from logic_vla.stl import instructions as op
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def run(
+    program: NDArray[np.void], work: NDArray[np.float64], lanes: int, unknown: float, results: NDArray[np.float64]
+) -> bool:
+    """Evaluates `lanes` traces side by side. Returns whether `unknown` had to stand in for any value."""
+    stride, emitted, guessed = uint64(lanes), uint64(0), 0
+    for step in program:
+        code, value, tie = step.code, step.value, step.tie
+        out, a, b, count = step.out * stride, step.a * stride, step.b * stride, step.rows * stride
+        if code == op.ABOVE or code == op.BELOW:
+            direction = 1.0 if code == op.ABOVE else -1.0
+            for i in range(count):
+                margin = direction * (work[a + i] - value)
+                guessed |= margin != margin
+                margin = tie if margin == 0 else margin
+                work[out + i] = unknown if margin != margin else margin
+        elif code == op.EXTREME and value > 0:
+            for i in range(count):
+                work[out + i] = _max(work[a + i], work[b + i])
+        elif code == op.EXTREME:
+            for i in range(count):
+                work[out + i] = _min(work[a + i], work[b + i])
+        elif code == op.EXTREME4 and value > 0:
+            for i in range(count):
+                j = a + i
+                work[out + i] = _max(_max(work[j], work[j + b]), _max(work[j + b + b], work[j + b + b + b]))
+        elif code == op.EXTREME4:
+            for i in range(count):
+                j = a + i
+                work[out + i] = _min(_min(work[j], work[j + b]), _min(work[j + b + b], work[j + b + b + b]))
+        elif code == op.UNTIL or code == op.SINCE:
+            for i in range(count):
+                j = count - uint64(1) - i if code == op.UNTIL else i
+                carried = work[out + j + stride] if code == op.UNTIL else work[out + j - stride]
+                if value > 0:
+                    work[out + j] = _max(work[a + j], _min(work[b + j], carried))
+                else:
+                    work[out + j] = _min(work[a + j], _max(work[b + j], carried))
+        elif code == op.EMIT:
+            for i in range(count):
+                results[emitted + i] = work[a + i]
+            emitted += count
+        elif code == op.FILL or code == op.UNKNOWN:
+            guessed |= code == op.UNKNOWN
+            value = unknown if code == op.UNKNOWN else value
+            for i in range(count):
+                work[out + i] = value
+        elif code == op.ADD or code == op.SUBTRACT:
+            direction = 1.0 if code == op.ADD else -1.0
+            for i in range(count):
+                work[out + i] = work[a + i] + direction * work[b + i]
+        elif code == op.MULTIPLY:
+            for i in range(count):
+                work[out + i] = work[a + i] * work[b + i]
+        elif code == op.POWER or code == op.EXP:
+            for i in range(count):
+                x, y = work[a + i], work[b + i]
+                work[out + i] = np.exp(x) if code == op.EXP else np.nan if x == 0 and y < 0 else x**y
+        elif code == op.DIVIDE:
+            for i in range(count):
+                work[out + i] = work[a + i] / work[b + i] if work[b + i] != 0 else np.nan
+        elif code == op.SQRT:
+            for i in range(count):
+                work[out + i] = np.sqrt(work[a + i])
+        elif code == op.MIN or code == op.MAX:
+            for i in range(count):
+                x, y = work[a + i], work[b + i]
+                work[out + i] = x if (x != x) | ((x < y) if code == op.MIN else (x > y)) else y
+        else:
+            for i in range(count):
+                x = work[a + i]
+                work[out + i] = abs(x) if code == op.ABS else -x if code == op.NEGATE else x
+    return guessed != 0
+
+
+@njit
+def _max(a: float, b: float) -> float:
+    """One machine instruction, which the built-in is not, since it must care for NaN."""
+    return a if a > b else b
+
+
+@njit
+def _min(a: float, b: float) -> float:
+    return a if a < b else b
