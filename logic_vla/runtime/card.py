@@ -3,6 +3,14 @@
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 
+class FormulaExperience(BaseModel, frozen=True, extra="forbid"):
+    """What the training formulas held, once in canonical form."""
+
+    operators: tuple[str, ...]
+    thresholds: dict[str, tuple[float, float]]  # the least and the greatest that each signal was compared with
+    latest_bound_s: float
+
+
 class PolicyCard(BaseModel, frozen=True, extra="forbid"):
     scene: str
     trained_in_simulation: bool
@@ -14,3 +22,4 @@ class PolicyCard(BaseModel, frozen=True, extra="forbid"):
     chunk_length: PositiveInt
     lookahead_stride: PositiveInt  # periods between look-ahead waypoints
     duration_s: PositiveFloat  # length of the demos; the policy has never seen a later time
+    formulas: FormulaExperience | None = None  # None for an STL-blind policy

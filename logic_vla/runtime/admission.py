@@ -1,0 +1,91 @@
+"""Before the robot moves: does this policy know the instruction, and can it read the formula?"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from logic_vla import stl
+from logic_vla.data.poses import POSE_SIGNALS
+from logic_vla.errors import InputError, choices_hint
+from logic_vla.runtime.card import FormulaExperience, PolicyCard
+from logic_vla.stl.canonical import NoCanonicalForm
+from logic_vla.stl.graph import SyntaxGraph, syntax_graph
+
+_FAR_SHARE = 0.25  # of a training range's width: a value beyond the range by more than this draws a warning
+
+
+def admit(card: PolicyCard, task: str, spec: str | None) -> list[str]:
+    """Raises InputError for what the policy never learned. Returns warnings of values far from its training."""
+    known_instruction(card, task)
+    if spec is None:
+        return []
+    asked = formula_experience([policy_graph(spec)])
+    learned = card.formulas
+    if learned is None:
+        raise InputError("This policy is STL-blind: it was trained on no formulas. Leave the formula out.")
+    for kind, used, known in (
+        ("signal", asked.thresholds, learned.thresholds),
+        ("operator", asked.operators, learned.operators),
+    ):
+        if unknown := [name for name in used if name not in known]:
+            raise InputError(f"This policy never learned the {kind} {unknown[0]!r}. It knows: {', '.join(known)}.")
+    return _warnings(asked, learned)
+
+
+def known_instruction(card: PolicyCard, task: str) -> str:
+    """The instruction as it was spelled in training. Letter case, spacing and punctuation do not matter."""
+    for instruction in card.instructions:
+        if _words(instruction) == _words(task):
+            return instruction
+    raise InputError(
+        f"This policy does not know the instruction {task[:200]!r}. {choices_hint(task, card.instructions)}"
+    )
+
+
+@lru_cache(maxsize=64)
+def policy_graph(spec: str) -> SyntaxGraph:
+    """The graph of a formula over the robot's pose. Cached, since every chunk of a task asks again."""
+    formula = stl.parse(spec)
+    for name in stl.signal_names(formula):
+        if name not in POSE_SIGNALS:
+            raise InputError(f"The robot has no signal {name!r}. {choices_hint(name, POSE_SIGNALS)}")
+    try:
+        return syntax_graph(formula)
+    except NoCanonicalForm as error:
+        raise InputError(f"The policy never learned {error}.") from error
+
+
+def formula_experience(graphs: Iterable[SyntaxGraph]) -> FormulaExperience:
+    nodes = [node for graph in graphs for node in graph]
+    thresholds: dict[str, list[float]] = {}
+    for node in nodes:
+        if node.signal is not None:
+            thresholds.setdefault(node.signal, []).append(node.threshold)
+    bounds_s = [bound for node in nodes for bound in node.window_s or () if bound != float("inf")]
+    return FormulaExperience(
+        operators=tuple(sorted({node.kind.value for node in nodes})),
+        thresholds={signal: (min(values), max(values)) for signal, values in sorted(thresholds.items())},
+        latest_bound_s=max(bounds_s, default=0.0),
+    )
+
+
+def _warnings(asked: FormulaExperience, learned: FormulaExperience) -> list[str]:
+    warnings = []
+    for signal, extremes in asked.thresholds.items():
+        low, high = learned.thresholds[signal]
+        reach = _FAR_SHARE * (high - low)
+        warnings += [
+            f"The threshold {value:g} on {signal} is far outside the policy's training range, {low:g} to {high:g}."
+            for value in dict.fromkeys(extremes)
+            if not low - reach <= value <= high + reach
+        ]
+    if asked.latest_bound_s > (1 + _FAR_SHARE) * learned.latest_bound_s:
+        warnings.append(
+            f"The time bound {asked.latest_bound_s:g} s is far outside the policy's training range, "
+            f"0 to {learned.latest_bound_s:g} s."
+        )
+    return warnings
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
