@@ -1,0 +1,107 @@
+"""Turns a formula's syntax graph into specification tokens."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from pydantic import BaseModel, PositiveInt
+from torch import Tensor, nn
+from torch_geometric.data import Batch, Data
+from torch_geometric.nn import MessagePassing, global_max_pool
+
+from logic_vla.data.poses import POSE_SIGNALS
+from logic_vla.stl.graph import NodeKind, SyntaxGraph
+
+_FREQUENCIES = np.array([2.0, 4.0, 8.0])  # radians over half a signal's range
+_NUMBER_FEATURES = 2 + 2 * len(_FREQUENCIES)
+_SLOTS = 2 + 2 * len(POSE_SIGNALS)  # a window's two ends, then each signal's lower and upper thresholds
+_NODE_FEATURES = len(NodeKind) + _SLOTS * _NUMBER_FEATURES
+
+
+class EncoderSize(BaseModel, frozen=True, extra="forbid"):
+    width: PositiveInt = 128
+    tokens: PositiveInt = 4
+
+
+def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequence[float]) -> Data:
+    """Node features and child-to-parent edges. `centre` and `half_span` scale the pose's signals, then time.
+
+    Each number has a slot of its own, by what it bounds and from which side, so no two roles share a weight.
+    """
+    slots = np.zeros((len(graph), _SLOTS, _NUMBER_FEATURES), np.float32)
+    for index, node in enumerate(graph):
+        if node.window_s is not None:
+            # The robot rests after the demos' duration, so any later bound asks for the same motion.
+            slots[index, :2] = _expand(np.clip((np.array(node.window_s) - centre[-1]) / half_span[-1], -1, 1))
+        if node.signal is not None:
+            axis = POSE_SIGNALS.index(node.signal)
+            scaled = np.clip([(node.threshold - centre[axis]) / half_span[axis]], -1.2, 1.2)
+            slots[index, 2 + 2 * axis + (node.kind is NodeKind.BELOW)] = _expand(scaled)
+    kinds = np.array([[node.kind is kind for kind in NodeKind] for node in graph], np.float32)
+    edges = [(index, node.parent) for index, node in enumerate(graph) if node.parent is not None]
+    return Data(
+        x=torch.from_numpy(np.hstack([kinds, slots.reshape(len(graph), -1)])),
+        edge_index=torch.tensor(edges).T,
+        edge_type=torch.tensor([int(graph[child].holds_until) for child, _ in edges]),
+        height=torch.tensor([node.height for node in graph]),
+    )
+
+
+def batch_graphs(graphs: Sequence[Data]) -> Data:
+    return Batch.from_data_list(list(graphs))
+
+
+def _expand(numbers: np.ndarray) -> np.ndarray:
+    angles = numbers[:, None] * _FREQUENCIES
+    return np.column_stack([np.ones_like(numbers), 2 * numbers, np.sin(angles), np.cos(angles)])
+
+
+class SpecEncoder(nn.Module):
+    """Passes messages from the leaves to the root, one level a round, so a formula of any depth is read whole."""
+
+    def __init__(self, size: EncoderSize, token_width: int) -> None:
+        super().__init__()
+        self.width = size.width
+        self.embed = nn.Linear(_NODE_FEATURES, size.width)
+        self.combine = _CombineChildren(size.width)
+        self.summarise = nn.Sequential(nn.Linear(2 * size.width, size.width), nn.LayerNorm(size.width))
+        self.project = nn.Sequential(
+            nn.Linear(size.width, size.tokens * token_width), nn.Unflatten(-1, (size.tokens, token_width))
+        )
+
+    def forward(self, graphs: Data) -> Tensor:
+        """(formulas, tokens, token width)"""
+        return self.project(self.summary(graphs))
+
+    def summary(self, graphs: Data) -> Tensor:
+        """(formulas, width): what pretraining shapes."""
+        nodes = self.embed(graphs.x).float()
+        parent_height = graphs.height[graphs.edge_index[1]]
+        for height in range(1, int(graphs.height.max()) + 1):
+            level = parent_height == height
+            children, parents = graphs.edge_index[:, level]
+            parents, parent_rank = parents.unique(return_inverse=True)
+            combined = self.combine(nodes[children], nodes[parents], parent_rank, graphs.edge_type[level])
+            nodes = nodes.index_copy(0, parents, combined.float())
+        roots = nodes[graphs.ptr[:-1]]
+        return self.summarise(torch.cat([roots, global_max_pool(nodes, graphs.batch)], dim=1))
+
+
+class _CombineChildren(MessagePassing):
+    """One round. A message depends on the parent too, since `and` and `or` want opposite things of a child."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(aggr=["max", "sum"])
+        self.edge = nn.Embedding(2, width)
+        self.send = nn.Sequential(nn.Linear(2 * width, width), nn.SiLU(), nn.Linear(width, width))
+        self.receive = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
+        self.norm = nn.LayerNorm(width)
+        nn.init.normal_(self.edge.weight, std=0.1)
+
+    def forward(self, children: Tensor, parents: Tensor, parent_rank: Tensor, edge_type: Tensor) -> Tensor:
+        edges = torch.stack([torch.arange(len(children), device=children.device), parent_rank])
+        received = self.propagate(edges, x=(children + self.edge(edge_type), parents))
+        return self.norm(parents + self.receive(torch.cat([parents, received], dim=1)))
+
+    def message(self, x_j: Tensor, x_i: Tensor) -> Tensor:
+        return self.send(torch.cat([x_j, x_i], dim=1)).float()

@@ -1,0 +1,44 @@
+"""Low-rank adapters on pi0.5's backbone and action expert."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from pydantic import BaseModel, PositiveInt
+from torch import nn
+from transformers import PI05ForConditionalGeneration
+
+
+class LoraRanks(BaseModel, frozen=True, extra="forbid"):
+    backbone: PositiveInt = 16
+    expert: PositiveInt = 32
+
+
+def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
+    """Adapts every attention and MLP projection of both Gemmas, with alpha equal to rank, and freezes the rest."""
+    last = pi05.config.dit_config.num_hidden_layers - 1
+    expert = {r"dit\.layers\..*": ranks.expert}
+    config = LoraConfig(
+        r=ranks.backbone,
+        lora_alpha=ranks.backbone,
+        rank_pattern=expert,
+        alpha_pattern=expert,
+        target_modules=r".*\.(language_model|dit)\.layers\..*_proj",
+        # The expert reads only the keys and values of the last backbone layer; the rest of it gets no gradient.
+        exclude_modules=rf".*\.language_model\.layers\.{last}\..*\.(q|o|gate|up|down)_proj",
+    )
+    inject_adapter_in_model(config, pi05)
+
+
+@contextmanager
+def adapters_disabled(model: nn.Module) -> Iterator[None]:
+    """Inside the block the model is its base again."""
+    layers = [module for module in model.modules() if isinstance(module, LoraLayer)]
+    for layer in layers:
+        layer.enable_adapters(False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.enable_adapters(True)

@@ -1,0 +1,78 @@
+"""transformers' pi0.5 split into its two passes, with specification tokens appended to the prefix."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+from transformers import DynamicCache, PI05ForConditionalGeneration
+
+from logic_vla.policy.encoder import SpecEncoder
+
+PADDING_TOKEN = 0
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """What the action expert reads of a batch of observations."""
+
+    keys_values: list[tuple[Tensor, Tensor]]  # by layer
+    valid: Tensor  # (batch, tokens), false on padding
+    action_position: Tensor  # (batch,), of the first action token
+
+    def repeated(self, times: int) -> "Prefix":
+        """Each observation `times` over, so that one prefix pass serves several noise draws."""
+
+        def repeat(tensor: Tensor) -> Tensor:
+            return tensor.repeat_interleave(times, dim=0)
+
+        keys_values = [(repeat(keys), repeat(values)) for keys, values in self.keys_values]
+        return Prefix(keys_values, repeat(self.valid), repeat(self.action_position))
+
+
+class VlaNetwork(nn.Module):
+    def __init__(self, pi05: PI05ForConditionalGeneration) -> None:
+        super().__init__()
+        self.pi05 = pi05
+        self.spec_encoder: SpecEncoder | None = None  # the STL-blind base has none
+
+    def prefix(self, pixels: Tensor, tokens: Tensor, graphs: Data | None = None) -> Prefix:
+        """Runs the backbone over image, text and specification tokens, which all see each other."""
+        vlm = self.pi05.model.vlm
+        image = vlm.get_image_features(pixels).pooler_output
+        text = vlm.get_input_embeddings()(tokens)
+        embeddings = torch.cat([image.to(text.dtype), text], dim=1)
+        valid = nn.functional.pad(tokens != PADDING_TOKEN, (image.shape[1], 0), value=True)
+        counted = valid
+        if graphs is not None:
+            if self.spec_encoder is None:
+                raise ValueError("This network has no specification encoder.")
+            spec = self.spec_encoder(graphs)
+            embeddings = torch.cat([embeddings, spec.to(text.dtype)], dim=1)
+            # They share the last text token's position, so the actions stay where the base learned them.
+            counted = nn.functional.pad(valid, (0, spec.shape[1]), value=False)
+            valid = nn.functional.pad(valid, (0, spec.shape[1]), value=True)
+        cache = vlm.language_model(
+            inputs_embeds=embeddings,
+            attention_mask=_attention_bias(valid, text.dtype),
+            position_ids=counted.cumsum(dim=1) - 1,
+            use_cache=True,
+        ).cache
+        return Prefix([(layer.keys, layer.values) for layer in cache.layers], valid, counted.sum(dim=1))
+
+    def velocity(self, prefix: Prefix, noisy_actions: Tensor, flow_time: Tensor) -> Tensor:
+        """The action expert's estimate of noise minus actions."""
+        actions, time = self.pi05.embed_action_time(noisy_actions, flow_time)
+        length = actions.shape[1]
+        hidden = self.pi05.model.dit(
+            inputs_embeds=actions,
+            timestep_embeds=time,
+            attention_mask=_attention_bias(nn.functional.pad(prefix.valid, (0, length), value=True), actions.dtype),
+            position_ids=prefix.action_position[:, None] + torch.arange(length, device=actions.device),
+            cache=DynamicCache(prefix.keys_values),  # a new one, because the expert appends to it
+        ).last_hidden_state
+        return self.pi05.action_out_proj(hidden).float()
+
+
+def _attention_bias(valid: Tensor, dtype: torch.dtype) -> Tensor:
+    return torch.where(valid, 0.0, torch.finfo(dtype).min).to(dtype)[:, None, None, :]

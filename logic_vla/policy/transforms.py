@@ -1,0 +1,118 @@
+"""Between poses, images and text and the network's tensors. Training and serving both go through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, Field, FiniteFloat
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch_geometric.data import Data
+from transformers import PI05Config
+
+from logic_vla.data.images import letterbox
+from logic_vla.data.poses import Floats, pose_offset, wrap_angle
+from logic_vla.errors import InputError
+from logic_vla.policy.encoder import graph_tensors
+from logic_vla.policy.network import PADDING_TOKEN
+from logic_vla.runtime.card import PolicyCard
+from logic_vla.runtime.proposal import Proposal
+from logic_vla.stl.graph import SyntaxGraph
+
+STATE_BINS = 256
+STATE_DIMENSIONS = 5  # x, y, z, yaw, and the time since the formula's clock started
+ACTION_DIMENSIONS = 8  # a waypoint's pose offset, then the look-ahead's
+
+_LEAST_HALF_SPAN = 0.005  # keeps a constant dimension, such as a wheeled base's z, from being divided by zero
+
+
+class Scale(BaseModel, frozen=True, extra="forbid"):
+    """Maps centre ± half_span to ±1. Both are flattened over the trailing axes of what they scale."""
+
+    centre: tuple[FiniteFloat, ...]
+    half_span: tuple[Annotated[FiniteFloat, Field(gt=0)], ...]
+
+    @staticmethod
+    def fit(samples: Floats, tail: float) -> "Scale":
+        """Spans each dimension's quantiles `tail` and 1 - `tail`."""
+        low, high = np.quantile(samples.reshape(len(samples), -1), [tail, 1 - tail], axis=0)
+        return Scale(centre=(low + high) / 2, half_span=np.maximum((high - low) / 2, _LEAST_HALF_SPAN))
+
+    def apply(self, samples: Floats) -> Floats:
+        return ((samples.reshape(len(samples), -1) - self.centre) / self.half_span).reshape(samples.shape)
+
+    def undo(self, samples: Floats) -> Floats:
+        return (samples.reshape(len(samples), -1) * self.half_span + self.centre).reshape(samples.shape)
+
+
+class Normalisation(BaseModel, frozen=True, extra="forbid"):
+    state: Scale
+    actions: Scale  # for each waypoint apart, so that the near ones are as precise as the far ones
+
+
+def state_vectors(poses: Floats, times_s: ArrayLike) -> Floats:
+    return np.column_stack([poses[:, :3], wrap_angle(poses[:, 3]), times_s])
+
+
+def demo_actions(card: PolicyCard, poses: Floats, demo: NDArray[np.int64], step: NDArray[np.int64]) -> Floats:
+    """The (frames, chunk length, 8) offsets of what each demo did after its step. A demo rests at its last pose."""
+    ahead = np.arange(1, card.chunk_length + 1)[:, None] * [1, card.lookahead_stride]
+    future = poses[demo[:, None, None], np.minimum(step[:, None, None] + ahead, poses.shape[1] - 1)]
+    return pose_offset(future, poses[demo, step][:, None, None]).reshape(len(demo), -1, ACTION_DIMENSIONS)
+
+
+def prompt_text(task: str, state_bins: Sequence[int]) -> str:
+    """pi0.5's prompt, to the character."""
+    cleaned = task.strip().replace("_", " ").replace("\n", " ")
+    return f"Task: {cleaned}, State: {' '.join(map(str, state_bins))};\nAction: "
+
+
+@dataclass(frozen=True)
+class Transforms:
+    card: PolicyCard
+    normalisation: Normalisation
+    tokenizer: Tokenizer
+
+    def check_fits(self, config: PI05Config) -> None:
+        """Raises InputError unless the sizes here are the network's."""
+        state, actions = self.normalisation.state, self.normalisation.actions
+        sizes = {
+            "chunk length": {self.card.chunk_length, config.chunk_size},
+            "image size": {self.card.image_size, config.vlm_config.vision_config.image_size},
+            "state normalisation": {len(state.centre), len(state.half_span), STATE_DIMENSIONS},
+            "action normalisation": {
+                len(actions.centre),
+                len(actions.half_span),
+                config.chunk_size * ACTION_DIMENSIONS,
+            },
+        }
+        for name, values in sizes.items():
+            if len(values) > 1:
+                raise InputError(f"its {name} does not fit its network: {' against '.join(map(str, sorted(values)))}.")
+
+    def pixels(self, images_rgb: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Tensor:
+        squares = np.stack([letterbox(image, self.card.image_size) for image in images_rgb])
+        return torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
+
+    def tokens(self, tasks: Sequence[str], poses: Floats, times_s: ArrayLike) -> Tensor:
+        state = self.normalisation.state.apply(state_vectors(poses, times_s))
+        bins = np.clip(np.floor((state + 1) * STATE_BINS / 2), -1, STATE_BINS - 1).astype(int)
+        rows = [self.tokenizer.encode(prompt_text(task, row)).ids for task, row in zip(tasks, bins, strict=True)]
+        longest = max(map(len, rows))
+        return torch.tensor([row + [PADDING_TOKEN] * (longest - len(row)) for row in rows])
+
+    def graph(self, graph: SyntaxGraph) -> Data:
+        state = self.normalisation.state
+        return graph_tensors(graph, state.centre, state.half_span)
+
+    def targets(self, actions: Floats, padded_dimensions: int) -> Tensor:
+        scaled = torch.from_numpy(self.normalisation.actions.apply(actions)).float()
+        return torch.nn.functional.pad(scaled, (0, padded_dimensions - ACTION_DIMENSIONS))
+
+    def proposal(self, sampled: Tensor, pose: Floats) -> Proposal:
+        offsets = self.normalisation.actions.undo(sampled[..., :ACTION_DIMENSIONS].double().cpu().numpy())
+        chunk, lookahead = np.split(offsets, 2, axis=-1)
+        return Proposal(candidates=pose + chunk, lookahead=pose + lookahead)
