@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from logic_vla.data.atomic import replacing
+from logic_vla.data.archive import load_arrays, save_arrays
 from logic_vla.data.poses import Floats
-from logic_vla.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -33,12 +32,8 @@ class Demos:
         return Demos(**joined)
 
     def save(self, path: Path) -> None:
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, format_version=FORMAT_VERSION, **vars(self))
+        save_arrays(path, FORMAT_VERSION, vars(self))
 
     @staticmethod
     def load(path: Path) -> "Demos":
-        with np.load(path) as arrays:
-            if (version := arrays["format_version"]) != FORMAT_VERSION:
-                raise InputError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}.")
-            return Demos(**{field.name: arrays[field.name] for field in fields(Demos)})
+        return Demos(**load_arrays(path, FORMAT_VERSION))

@@ -6,18 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from logic_vla.data.floor_plan import FloorPlan
 from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError, choices_hint, needs_extra
 from logic_vla_sim.simulator import Simulator
-
-
-@dataclass(frozen=True)
-class Footprint:
-    """The floor under an upright box, in metres."""
-
-    name: str
-    x: tuple[float, float]
-    y: tuple[float, float]
 
 
 class Expert(Protocol):
@@ -37,9 +29,7 @@ class Scene:
     max_speed_mps: float
     max_yaw_rate_radps: float
     max_acceleration_mps2: float
-    floor: Footprint
-    obstacles: tuple[Footprint, ...]
-    goal: Footprint
+    floor_plan: FloorPlan
     make_simulator: Callable[[], Simulator]
     make_expert: Callable[[Floats, np.random.Generator], Expert]  # from the starting pose
 

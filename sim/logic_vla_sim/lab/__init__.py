@@ -14,9 +14,7 @@ LAB = Scene(
     max_speed_mps=layout.MAX_SPEED_MPS,
     max_yaw_rate_radps=layout.MAX_YAW_RATE_RADPS,
     max_acceleration_mps2=layout.MAX_ACCELERATION_MPS2,
-    floor=layout.FLOOR,
-    obstacles=layout.OBSTACLES,
-    goal=layout.GOAL,
+    floor_plan=layout.FLOOR_PLAN,
     make_simulator=SimulatedHsr,
     make_expert=LabExpert,
 )

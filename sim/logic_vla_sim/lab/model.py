@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from logic_vla.data.floor_plan import Footprint
 from logic_vla_sim.lab import layout
 from logic_vla_sim.rendering import mujoco
-from logic_vla_sim.scenes import Footprint
 
 _MASS_KG = 37.0
 _YAW_INERTIA_KGM2 = 0.9

@@ -1,0 +1,79 @@
+"""A rollout's folder: `episode_000/trace.csv` and `result.json` for each episode (docs/rollouts.md)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from logic_vla.data.atomic import replacing
+from logic_vla.data.poses import POSE_SIGNALS, Floats
+from logic_vla.errors import InputError
+
+TRACE_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class StopEvent:
+    time_s: float
+    code: str  # a `Reason` in lower case, such as "bumper", or "bad_chunk"
+    text: str
+
+
+class EpisodeResult(BaseModel, frozen=True):
+    """The verdicts and bounds are None without a formula. An infinite bound is written as null too."""
+
+    format_version: int = 1
+    task: str
+    spec: str | None
+    verdict: str | None  # judged on trace.csv, like the bounds
+    lower: float | None
+    upper: float | None
+    online_verdict: str | None  # from the poses that the robot saw
+    task_success: bool
+    collided: bool
+    stops: list[StopEvent]
+
+    def summary(self) -> str:
+        outcome = "collided" if self.collided else "task done" if self.task_success else "task not done"
+        if self.verdict is None:
+            return outcome
+        bounds = f"{self.lower:+.2f}" if self.lower == self.upper else f"{self.lower:+.2f} to {self.upper:+.2f}"
+        return f"{self.verdict} ({bounds}), {outcome}"
+
+
+@dataclass(frozen=True)
+class Frame:
+    time_s: float
+    image_rgb: NDArray[np.uint8]  # letterboxed, as the policy got it
+
+
+@dataclass(frozen=True)
+class Rollout:
+    result: EpisodeResult
+    times_s: Floats
+    true_poses: Floats
+    online_lower: Floats
+    online_upper: Floats
+    frames: list[Frame]
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder) as draft:
+            draft.mkdir()
+            rows = np.column_stack([self.times_s, self.true_poses])
+            header = ",".join(["time", *POSE_SIGNALS])
+            np.savetxt(draft / "trace.csv", rows, f"%.{TRACE_DECIMALS}f", ",", header=header, comments="")
+            (draft / "result.json").write_text(self.result.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def episode_folder(run: Path, index: int) -> Path:
+    return run / f"episode_{index:03d}"
+
+
+def require_fresh(run: Path) -> None:
+    """An earlier run is never overwritten, nor mixed with a new one."""
+    if run.exists() and not run.is_dir():
+        raise InputError(f"{run} is a file. --out takes a folder.")
+    if any(run.glob("episode_*")) or (run / "report.html").exists():
+        raise InputError(f"{run} already holds a run. Remove it, or choose another --out.")

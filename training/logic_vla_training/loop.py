@@ -1,0 +1,94 @@
+"""The optimisation loop of every stage. It saves as it goes, and a resumed run matches an unbroken one."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import BaseModel, PositiveFloat, PositiveInt
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from logic_vla.data.atomic import replacing
+from logic_vla.errors import InputError
+from logic_vla.report.progress import progress_bar
+
+SAVE_EVERY_S = 30.0
+_WARMUP_SHARE = 0.03
+
+
+class Schedule(BaseModel, frozen=True, extra="forbid"):
+    steps: PositiveInt
+    batch: PositiveInt
+    learning_rate: PositiveFloat
+
+    def rate_at(self, step: int) -> float:
+        """A linear warm-up, then a cosine to zero."""
+        warmed = min(1.0, (step + 1) / (_WARMUP_SHARE * self.steps))
+        return self.learning_rate * warmed * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+
+def optimise(
+    model: nn.Module, step_loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, seed: int, folder: Path
+) -> None:
+    """Minimises `step_loss` over the model's unfrozen weights, going on from the state in `folder` if there is one.
+
+    Each step's randomness comes from the seed and the step's number alone, so no generator has to be saved.
+    """
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    optimiser = torch.optim.AdamW(weights.values(), betas=(0.9, 0.95), weight_decay=0.0, fused=True)
+    state_path = folder / "state.safetensors"
+    losses = _restore(state_path, weights, optimiser) if state_path.exists() else []
+    device = next(model.parameters()).device
+    saved_at = time.monotonic()
+    with progress_bar(folder.name, schedule.steps, done=len(losses)) as advance:
+        for step in range(len(losses), schedule.steps):
+            rng = np.random.default_rng([seed, step])
+            torch.manual_seed(int(rng.integers(2**63)))
+            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+                loss = step_loss(rng)
+            if not loss.isfinite():
+                raise InputError(f"The loss of {folder.name} is {loss.item()} at step {step}. Lower its learning_rate.")
+            model.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
+            optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
+            optimiser.step()
+            losses.append(loss.item())
+            advance(f"loss {np.mean(losses[-100:]):.4f}")
+            if time.monotonic() - saved_at > SAVE_EVERY_S or len(losses) == schedule.steps:
+                _save(state_path, weights, optimiser, losses)
+                saved_at = time.monotonic()
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Without hardware for it, bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def _save(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer, losses: list[float]) -> None:
+    tensors = {"losses": torch.tensor(losses), **{name: weight.detach() for name, weight in weights.items()}}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{key}": value for key, value in moments.items()}
+    with replacing(path) as draft:
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, draft)
+
+
+@torch.no_grad()
+def _restore(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer) -> list[float]:
+    """Returns the loss of each step taken so far."""
+    tensors = load_file(path)
+    losses = tensors.pop("losses").tolist()
+    for name, weight in weights.items():
+        weight.copy_(tensors.pop(name))
+    state = optimiser.state_dict()
+    for name, value in tensors.items():
+        index, key = name.split("/")
+        state["state"].setdefault(int(index), {})[key] = value
+    optimiser.load_state_dict(state)
+    return losses
