@@ -1,0 +1,157 @@
+"""Takes one task at a time from its submission to its outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logic_vla import stl
+from logic_vla.data.poses import Floats
+from logic_vla.errors import InputError
+from logic_vla.runtime.admission import admit
+from logic_vla.runtime.card import PolicyCard
+from logic_vla.runtime.chunk import Chunk
+from logic_vla.runtime.prompter import Prompter
+from logic_vla.runtime.proposal import Observation
+from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
+from logic_vla.runtime.stops import Reason, Stop
+from logic_vla.runtime.task import Task
+from logic_vla.runtime.watchdog import Timeouts, Watchdog
+
+
+@dataclass(frozen=True)
+class Goal:
+    id: str
+    instruction: str
+    spec: str | None = None
+    stop_on_violation: bool = True
+
+
+class Supervisor:
+    """A goal waits for a card, is admitted, waits for every input, runs, and leaves an outcome."""
+
+    def __init__(self, timeouts: Timeouts, *, origin_at_start: bool = False) -> None:
+        self.goal: Goal | None = None
+        self.warnings: list[str] = []
+        self.card: PolicyCard | None = None
+        self.driver_report = DriverReport()
+        self._origin_at_start = origin_at_start
+        self._prompter: Prompter | None = None
+        self._outcome: Outcome | None = None
+        self._monitor = MonitorReport()
+        self._image_rgb: NDArray[np.uint8] = np.zeros((0, 0, 3), np.uint8)
+        self._pose, self._pose_stamp_s = np.zeros(4), 0.0
+        self._reply = Watchdog(timeouts.reply_s + timeouts.heartbeat_s)  # the client's own deadline comes first
+        self._watchdogs = {
+            "camera": Watchdog(timeouts.camera_s),
+            "pose": Watchdog(timeouts.pose_s),
+            "tracker": Watchdog(timeouts.heartbeat_s),
+            "monitor": Watchdog(timeouts.heartbeat_s),
+        }
+
+    @property
+    def task(self) -> Task | None:
+        return self._prompter.task if self._prompter else None
+
+    @property
+    def monitor_report(self) -> MonitorReport:
+        return self._monitor if self.goal and self._monitor.task_id == self.goal.id else MonitorReport()
+
+    def submit(self, goal: Goal) -> None:
+        """Raises InputError for a formula that does not parse, or while there is another task."""
+        if self.goal or self._outcome:
+            raise InputError("The robot already has a task. Cancel that one first.")
+        if goal.spec is not None:
+            stl.parse(goal.spec)  # needs no card, so a typo need not wait for the server
+        self.goal = goal
+
+    def take_outcome(self) -> Outcome | None:
+        outcome, self._outcome = self._outcome, None
+        return outcome
+
+    def cancel(self) -> None:
+        self._finish("cancelled", "The task was cancelled.")
+
+    def see_frame(self, image_rgb: NDArray[np.uint8], heard_s: float) -> None:
+        self._image_rgb = image_rgb
+        self._watchdogs["camera"].feed(heard_s)
+
+    def see_pose(self, pose: Floats, stamp_s: float, heard_s: float) -> None:
+        if np.isfinite(pose).all():
+            self._pose, self._pose_stamp_s = pose, stamp_s
+            self._watchdogs["pose"].feed(heard_s)
+
+    def see_driver(self, report: DriverReport, heard_s: float) -> None:
+        self.driver_report = report
+        self._watchdogs["tracker"].feed(heard_s)
+
+    def see_monitor(self, report: MonitorReport, heard_s: float) -> None:
+        self._monitor = report
+        self._watchdogs["monitor"].feed(heard_s)
+
+    def see_chunk(self, chunk: Chunk, now_s: float) -> None:
+        if self._prompter and chunk.task_id == self._prompter.task.id:
+            self._prompter.answered(chunk, now_s)
+
+    def see_failure(self, task_id: str, message: str, now_s: float) -> None:
+        """Before the robot has moved this ends the task; later the request is repeated."""
+        if self._prompter and task_id == self._prompter.task.id:
+            self._prompter.failed(now_s)
+            if self._prompter.task.started_s is None:
+                self._finish("policy_failed", message)
+
+    def missing(self, monotonic_s: float) -> list[str]:
+        """Of camera, pose, tracker, monitor, policy and arming, those that a task would have to wait for."""
+        missing = [name for name, watchdog in self._watchdogs.items() if watchdog.expired(monotonic_s)]
+        return missing + ([] if self.card else ["policy"]) + ([] if self.driver_report.armed else ["arming"])
+
+    def step(self, now_s: float, monotonic_s: float) -> Observation | None:
+        """Returns an observation when the policy should be asked."""
+        if self.goal and self.card and not self._prompter:
+            self._admit(self.goal, self.card)
+        if self._prompter and self._prompter.asked_s is not None and self._reply.expired(monotonic_s):
+            self.see_failure(self._prompter.task.id, "The policy node did not answer.", now_s)
+        if self._prompter:
+            self._check_end(self._prompter.task, monotonic_s)
+
+        prompter = self._prompter
+        if not prompter or not prompter.due(now_s) or self.missing(monotonic_s):
+            return None
+        if not prompter.task.id == self.driver_report.task_id == self._monitor.task_id:
+            return None
+        self._reply.feed(monotonic_s)
+        return prompter.ask(self._image_rgb, self._pose, self._pose_stamp_s, now_s)
+
+    def _admit(self, goal: Goal, card: PolicyCard) -> None:
+        try:
+            self.warnings = admit(card, goal.instruction, goal.spec)
+        except InputError as error:
+            self._finish("refused", str(error))
+            return
+        task = Task(goal.id, goal.instruction, goal.spec, card.duration_s, card.period_s, goal.stop_on_violation)
+        self._prompter = Prompter(task, origin_at_start=self._origin_at_start)
+
+    def _check_end(self, task: Task, monotonic_s: float) -> None:
+        driver, monitor = self.driver_report, self.monitor_report
+        if monitor.refusal:
+            self._finish("refused", monitor.refusal)
+        elif task.stop_on_violation and monitor.verdict == "violated":
+            self._stopped(Stop(Reason.VIOLATED))
+        elif driver.task_id == task.id and driver.ended and driver.stop_code != Stop(Reason.VIOLATED).code:
+            self._finish(driver.stop_code, f"Stopped: {driver.stop_text}.")
+        elif monitor.finished:
+            self._finish("completed", "The task ran to its end.")
+        elif task.started_s is not None:
+            for name, task_id in ("tracker", driver.task_id), ("monitor", monitor.task_id):
+                if self._watchdogs[name].expired(monotonic_s):
+                    self._stopped(Stop(Reason.NODE_SILENT, name))
+                elif task_id != task.id:
+                    self._stopped(Stop(Reason.NODE_REPLACED, name))
+
+    def _stopped(self, stop: Stop) -> None:
+        self._finish(stop.code, f"Stopped: {stop}.")
+
+    def _finish(self, code: str, message: str) -> None:
+        if self.goal:
+            self._outcome = Outcome(code, message, self.monitor_report)
+            self.goal = self._prompter = None
