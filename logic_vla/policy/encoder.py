@@ -68,6 +68,7 @@ class SpecEncoder(nn.Module):
         self.project = nn.Sequential(
             nn.Linear(size.width, size.tokens * token_width), nn.Unflatten(-1, (size.tokens, token_width))
         )
+        nn.init.normal_(self.embed.weight, std=0.3)  # only about ten of a node's features are not zero
 
     def forward(self, graphs: Data) -> Tensor:
         """(formulas, tokens, token width)"""
@@ -96,7 +97,11 @@ class _CombineChildren(MessagePassing):
         self.send = nn.Sequential(nn.Linear(2 * width, width), nn.SiLU(), nn.Linear(width, width))
         self.receive = nn.Sequential(nn.Linear(3 * width, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
         self.norm = nn.LayerNorm(width)
-        nn.init.normal_(self.edge.weight, std=0.1)
+        nn.init.normal_(self.edge.weight, std=0.3)
+        # torch's default shrinks a signal at each layer, and a threshold would have faded before it reached the root.
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, children: Tensor, parents: Tensor, parent_rank: Tensor, edge_type: Tensor) -> Tensor:
         edges = torch.stack([torch.arange(len(children), device=children.device), parent_rank])

@@ -9,7 +9,7 @@ from logic_vla.data.poses import Floats, rotate
 from logic_vla_sim.lab import layout
 
 _CLEARANCE_M = (0.16, 0.18)  # least gap between the robot's edge and an obstacle, and a wall
-_ARRIVAL_S = (14.5, 28.0)  # aims under what the route allows give demos at the speed limit
+_ARRIVAL_S = (15.5, 28.0)  # aims under what the route allows give demos at the speed limit
 _STOP_X_M = (4.85, 5.0)
 _PURSUIT_M = 0.3
 _KEEP_OFF_M = 0.12  # after a drift, the expert slides along an obstacle at this gap
