@@ -35,6 +35,11 @@ class EpisodeResult(BaseModel, frozen=True):
     collided: bool
     stops: list[StopEvent]
 
+    @property
+    def passed(self) -> bool:
+        """Whether it did the task, which a collision rules out, and met its formula if it had one."""
+        return self.task_success and self.verdict in ("satisfied", None)
+
     def summary(self) -> str:
         outcome = "collided" if self.collided else "task done" if self.task_success else "task not done"
         if self.verdict is None:

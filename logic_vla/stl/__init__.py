@@ -1,9 +1,11 @@
 """Signal Temporal Logic: formulas, their robustness on traces, and the online monitor. See docs/formulas.md."""
 
+from logic_vla.stl.classes import classify
+from logic_vla.stl.english import in_english
 from logic_vla.stl.errors import FormulaError, FormulaSyntaxError, SignalError
 from logic_vla.stl.formula import Formula, clauses, horizon, signal_names, walk
-from logic_vla.stl.monitor import Monitor
-from logic_vla.stl.offline import judge, judge_clauses, robustness, robustness_signal
+from logic_vla.stl.monitor import Monitor, bounds_over_time
+from logic_vla.stl.offline import first_decided, judge, judge_clauses, robustness, robustness_signal
 from logic_vla.stl.parser import parse
 from logic_vla.stl.regions import Ball, Box, Region
 from logic_vla.stl.status import ClauseStatus, Status, Verdict, critical_clause
@@ -20,9 +22,13 @@ __all__ = [
     "SignalError",
     "Status",
     "Verdict",
+    "bounds_over_time",
+    "classify",
     "clauses",
     "critical_clause",
+    "first_decided",
     "horizon",
+    "in_english",
     "judge",
     "judge_clauses",
     "parse",

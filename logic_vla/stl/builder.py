@@ -19,8 +19,17 @@ from logic_vla.stl.limits import MAX_DEPTH, MAX_NODES, MAX_SECONDS
 from logic_vla.stl.regions import Region
 
 _FOLD: dict[str, Callable[..., float]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": math.pow},
-    **{"neg": operator.neg, "abs": abs, "sqrt": math.sqrt, "exp": math.exp, "min": min, "max": max},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": math.pow,
+    "neg": operator.neg,
+    "abs": abs,
+    "sqrt": math.sqrt,
+    "exp": math.exp,
+    "min": min,
+    "max": max,
 }
 _ARITY = {"abs": 1, "sqrt": 1, "exp": 1, "pow": 2, "min": 2, "max": 2, "dist": 1, "inside": 1, "rise": 1, "fall": 1}
 _SPELLINGS = {

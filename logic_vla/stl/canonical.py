@@ -12,7 +12,7 @@ from logic_vla.stl.errors import FormulaError
 from logic_vla.stl.formula import Formula, Term
 
 _NEGATED: dict[str, stl.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_MIRRORED: dict[str, stl.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[str, stl.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class NoCanonicalForm(FormulaError):
@@ -90,7 +90,7 @@ def _comparison(left: Term, comparison: stl.Comparison, right: Term) -> Formula:
             sides = [_comparison(side, comparison, right) for side in (inner, stl.Arithmetic("neg", (inner,)))]
             return _joined(stl.And if comparison.startswith("<") else stl.Or, sides)
         case _, stl.Arithmetic("abs"):
-            return _comparison(right, _MIRRORED[comparison], left)
+            return _comparison(right, MIRRORED[comparison], left)
     slopes = _affine(stl.Arithmetic("-", (left, right)))
     offset = slopes.pop("", 0.0)
     slopes = {signal: slope for signal, slope in slopes.items() if slope}
@@ -100,7 +100,7 @@ def _comparison(left: Term, comparison: stl.Comparison, right: Term) -> Formula:
         raise NoCanonicalForm("a comparison of several signals", stl.Predicate(left, comparison, right))
     [(signal, slope)] = slopes.items()
     threshold = stl.Constant(-offset / slope + 0.0)  # adding 0.0 turns -0.0 into 0.0
-    return stl.Predicate(stl.Signal(signal), comparison if slope > 0 else _MIRRORED[comparison], threshold)
+    return stl.Predicate(stl.Signal(signal), comparison if slope > 0 else MIRRORED[comparison], threshold)
 
 
 def _affine(term: Term) -> dict[str, float]:

@@ -33,3 +33,7 @@ class SignalError(InputError):
 
 def missing_signal(name: str, given: Iterable[str]) -> SignalError:
     return SignalError(f"The formula reads the signal {name!r}, which is not there. {choices_hint(name, given)}")
+
+
+def not_a_formula(given: object) -> FormulaError:
+    return FormulaError(f"Expected a formula from stl.parse, not a {type(given).__name__}.")

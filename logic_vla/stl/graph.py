@@ -42,6 +42,7 @@ def syntax_graph(formula: stl.Formula) -> SyntaxGraph:
 
     def add(part: stl.Formula, parent: int | None, holds_until: bool) -> int:
         index = len(graph)
+        window_s: tuple[float, float] | None
         match part:
             case stl.Predicate(stl.Signal(name), comparison, stl.Constant(value)):
                 graph.append(GraphNode(NodeKind(comparison[0]), parent, holds_until, signal=name, threshold=value))

@@ -11,7 +11,7 @@ import sys
 from typing import NamedTuple
 
 from logic_vla.stl import formula as f
-from logic_vla.stl.errors import FormulaError, SignalError
+from logic_vla.stl.errors import FormulaError, SignalError, not_a_formula
 from logic_vla.stl.limits import MAX_STEPS
 from logic_vla.stl.printing import operator_text
 from logic_vla.stl.regions import Ball
@@ -62,8 +62,6 @@ _ZERO = f.Constant(0.0)
 
 
 def lower(formula: f.Formula, period: float) -> Operator:
-    if not isinstance(formula, f.Formula):
-        raise FormulaError(f"Expected a formula from stl.parse, not a {type(formula).__name__}.")
     if not 0 < period < math.inf:
         raise SignalError(f"The period must be a positive number of seconds, not {period}.")
     return _lower(formula, 1, float(period), MAX_STEPS)
@@ -86,7 +84,7 @@ def lookahead(operator: Operator, unbounded: float = math.inf) -> float:
 
 def _lower(node: f.Formula, sign: int, period: float, steps_left: int) -> Operator:
     """`node` if `sign` is +1, and its negation if -1."""
-    first, last = _steps(node, period, steps_left) if isinstance(node, f.TimedUnary | f.TimedBinary) else (0, 0)
+    first, last = window_steps(node, period, steps_left) if isinstance(node, f.TimedUnary | f.TimedBinary) else (0, 0)
 
     def inner(operand: f.Formula, polarity: int = 1) -> Operator:
         return _lower(operand, sign * polarity, period, steps_left - (last or first))
@@ -122,7 +120,7 @@ def _lower(node: f.Formula, sign: int, period: float, steps_left: int) -> Operat
             if first == 0:
                 return rest
             return Join(-sign, (_window(-sign, hold, 0, first - 1, past), _window(sign, rest, first, first, past)))
-    raise TypeError(f"not a formula: {node!r}")
+    raise not_a_formula(node)
 
 
 def _window(sign: int, operand: Operator, first: int, last: int, past: bool) -> Operator:
@@ -131,7 +129,10 @@ def _window(sign: int, operand: Operator, first: int, last: int, past: bool) -> 
     return Window(sign, operand, -last, -first) if past else Window(sign, operand, first, last)
 
 
-def _steps(node: f.TimedUnary | f.TimedBinary, period: float, steps_left: int) -> tuple[int, int | None]:
+def window_steps(
+    node: f.TimedUnary | f.TimedBinary, period: float, steps_left: int = MAX_STEPS
+) -> tuple[int, int | None]:
+    """The first and last offsets, in samples, that its window holds. The last is None if it is unbounded."""
     start, end = node.start_s / period, node.end_s / period
     furthest = start if math.isinf(node.end_s) else end
     if furthest > steps_left + 0.5:
@@ -147,7 +148,7 @@ def _steps(node: f.TimedUnary | f.TimedBinary, period: float, steps_left: int) -
 
 
 def _atom(predicate: f.Predicate, sign: int) -> Atom | Level:
-    left, right = _without_regions(predicate.left), _without_regions(predicate.right)
+    left, right = without_regions(predicate.left), without_regions(predicate.right)
     if predicate.comparison in ("==", "!="):
         if isinstance(left, f.Constant) and isinstance(right, f.Constant):
             left, right = f.Constant(abs(left.value - right.value)), _ZERO
@@ -160,9 +161,10 @@ def _atom(predicate: f.Predicate, sign: int) -> Atom | Level:
     return Atom(high, low, tie)
 
 
-def _without_regions(term: f.Term) -> f.Term:
+def without_regions(term: f.Term) -> f.Term:
+    """The same term, with `dist` and `inside` written as arithmetic on x, y and z."""
     if isinstance(term, f.Arithmetic):
-        return _apply(term.function, *map(_without_regions, term.arguments))
+        return _apply(term.function, *map(without_regions, term.arguments))
     if not isinstance(term, f.RegionMeasure):
         return term
     region, axes = term.region, map(f.Signal, term.region.axes)

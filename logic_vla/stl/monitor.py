@@ -11,6 +11,7 @@ from logic_vla.stl.formula import Formula, clauses, signal_names
 from logic_vla.stl.instructions import INSTRUCTION
 from logic_vla.stl.lowering import lookahead, lower
 from logic_vla.stl.network import Network
+from logic_vla.stl.offline import Floats, Signals, one_trace
 from logic_vla.stl.status import ClauseStatus, Status, critical_clause, decide
 
 
@@ -95,3 +96,15 @@ class Monitor:
         network, self._capacity = self._network, samples
         network.reserve(samples)
         self._state = (network.table, network.rings, network.scratch, network.summaries, network.roots, *self._atoms)
+
+
+def bounds_over_time(
+    formula: Formula, signals: Signals, period: float, *, finished: bool = True
+) -> tuple[Floats, Floats]:
+    """Replays one trace: the lower and upper bounds that a monitor would have shown after each sample."""
+    monitor, columns = Monitor(formula, period), one_trace(formula, signals)
+    bounds = [monitor.update(dict(zip(columns, row, strict=True)))[:2] for row in zip(*columns.values(), strict=True)]
+    if finished and bounds:
+        bounds[-1] = monitor.finish()[:2]
+    lower, upper = np.array(bounds, np.float64).reshape(-1, 2).T
+    return lower, upper

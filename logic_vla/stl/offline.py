@@ -1,5 +1,6 @@
 """Robustness of whole traces: many formulas on many traces, one formula at every sample, or one verdict."""
 
+import bisect
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from logic_vla.stl.assembler import Assembler
-from logic_vla.stl.errors import SignalError, missing_signal
+from logic_vla.stl.errors import SignalError, missing_signal, not_a_formula
 from logic_vla.stl.formula import Formula, clauses, signal_names
 from logic_vla.stl.instructions import INSTRUCTION
 from logic_vla.stl.lowering import TIE, lookahead, lower
@@ -32,7 +33,9 @@ def robustness(
     horizon are refused. The result is NaN where it depends on something unobserved; `judge` gives the bounds there.
     `threads` defaults to numba's count (NUMBA_NUM_THREADS) for large batches.
     """
-    batch = _Batch([formulas] if isinstance(formulas, Formula) else list(formulas), signals, period, finished=True)
+    batch = _Batch(
+        [formulas] if isinstance(formulas, Formula | str) else list(formulas), signals, period, finished=True
+    )
     for formula, program in zip(batch.formulas, batch.programs, strict=True):
         require_samples(formula, program.samples_needed, batch.samples, period)
     result = np.empty((len(batch.formulas), batch.traces))
@@ -61,12 +64,34 @@ def robustness_signal(
 
 def judge(formula: Formula, signals: Signals, period: float, *, finished: bool = True) -> Status:
     """The verdict on one trace, which may be short or hold NaN. If `finished`, unbounded operators end with it."""
-    return _judge_each([formula], signals, period, finished)[0].status
+    return _judge_each([formula], one_trace(formula, signals), period, finished)[0].status
 
 
 def judge_clauses(formula: Formula, signals: Signals, period: float, *, finished: bool = True) -> list[ClauseStatus]:
     """`judge` for each operand of the top-level `and`."""
-    return _judge_each(clauses(formula), signals, period, finished)
+    return _judge_each(clauses(formula), one_trace(formula, signals), period, finished)
+
+
+def first_decided(formula: Formula, signals: Signals, period: float, *, finished: bool = True) -> int | None:
+    """The first sample after which the verdict is known, or None if it is pending."""
+    columns = one_trace(formula, signals)
+    samples = max(map(len, columns.values()), default=1)
+
+    def is_decided(last: int) -> bool:
+        seen = {name: values[: last + 1] for name, values in columns.items()}
+        return judge(formula, seen, period, finished=finished and last == samples - 1).verdict != "pending"
+
+    first = bisect.bisect_left(range(samples), True, key=is_decided)
+    return first if first < samples else None
+
+
+def one_trace(formula: Formula, signals: Signals) -> dict[str, Floats]:
+    """The signals that the formula reads, checked to be one trace."""
+    arrays = _arrays(_names_read(formula), signals)
+    for array in arrays.values():
+        if math.prod(array.shape[:-1]) != 1:
+            raise SignalError(f"Expected one trace, with signals of shape (samples,), not {array.shape}.")
+    return {name: array.reshape(-1) for name, array in arrays.items()}
 
 
 def require_samples(formula: Formula, needed: int, samples: int, period: float) -> None:
@@ -79,8 +104,6 @@ def require_samples(formula: Formula, needed: int, samples: int, period: float) 
 
 def _judge_each(formulas: Sequence[Formula], signals: Signals, period: float, finished: bool) -> list[ClauseStatus]:
     batch = _Batch(formulas, signals, period, finished)
-    if batch.traces != 1:
-        raise SignalError(f"Expected one trace, with signals of shape (samples,), not {batch.shape}.")
     statuses: list[Status] = []
     batch.run(lambda _, low, high: statuses.extend(map(decide, low[:, 0].tolist(), high[:, 0].tolist())), threads=1)
     return [
@@ -96,7 +119,11 @@ class _Program(NamedTuple):
     samples_needed: int
 
 
-_cached_names = functools.lru_cache(maxsize=16_384)(signal_names)
+@functools.lru_cache(maxsize=16_384)
+def _names_read(formula: Formula) -> tuple[str, ...]:
+    if not isinstance(formula, Formula):
+        raise not_a_formula(formula)
+    return signal_names(formula)
 
 
 @functools.lru_cache(maxsize=16_384)
@@ -112,8 +139,8 @@ class _Batch:
     def __init__(
         self, formulas: Sequence[Formula], signals: Signals, period: float, finished: bool, every_sample: bool = False
     ) -> None:
-        names = tuple(sorted({name for formula in formulas for name in _cached_names(formula)}))
-        arrays = signal_arrays(names or list(signals)[:1], signals)
+        names = tuple(sorted({name for formula in formulas for name in _names_read(formula)}))
+        arrays = list(_arrays(names, signals).values())
         self.formulas, self.shape = formulas, arrays[0].shape if arrays else (1,)
         self.traces, self.samples = math.prod(self.shape[:-1]), self.shape[-1]
         self._arrays = [array.reshape(self.traces, self.samples) for array in arrays[: len(names)]]
@@ -148,7 +175,7 @@ class _Batch:
 
         if threads is None:
             worthwhile = len(self.formulas) * self.traces * self.samples // _VALUES_PER_THREAD
-            threads = min(config.NUMBA_NUM_THREADS, worthwhile)
+            threads = min(config.NUMBA_NUM_THREADS, worthwhile)  # type: ignore[attr-defined]
         threads = min(threads, len(starts))
         if threads <= 1:
             return run_blocks(starts)
@@ -157,8 +184,9 @@ class _Batch:
         return None
 
 
-def signal_arrays(names: Sequence[str], signals: Signals) -> list[Floats]:
-    arrays = []
+def _arrays(names: Sequence[str], signals: Signals) -> dict[str, Floats]:
+    """With no names, any one signal serves to give the shape."""
+    names, arrays = names or list(signals)[:1], []
     for name in names:
         if name not in signals:
             raise missing_signal(name, signals)
@@ -170,7 +198,7 @@ def signal_arrays(names: Sequence[str], signals: Signals) -> list[Floats]:
     if len({array.shape for array in arrays}) > 1 or any(array.ndim == 0 for array in arrays):
         shapes = ", ".join(f"{name} {array.shape}" for name, array in zip(names, arrays, strict=True))
         raise SignalError(f"Signals must share one shape, (traces, samples) or (samples,), but are: {shapes}.")
-    return arrays
+    return dict(zip(names, arrays, strict=True))
 
 
 def _agree(low: Floats, high: Floats) -> NDArray[np.bool_]:

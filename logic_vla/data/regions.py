@@ -1,0 +1,104 @@
+"""Reads the named regions that `dist` and `inside` refer to, from YAML, JSON or a table."""
+
+import math
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BaseModel, Field, model_validator
+
+from logic_vla.data.table import read_table, split_unit
+from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
+from logic_vla.errors import InputError
+from logic_vla.stl.regions import Ball, Box, Region
+
+_VECTOR_COLUMNS = {"center": ("x", "y", "z"), "size": ("size_x", "size_y", "size_z")}
+
+_Point = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
+
+
+class _Shape(BaseModel, extra="forbid", allow_inf_nan=False):
+    shape: Literal["box", "disc", "sphere"] | None = Field(None, validation_alias=AliasChoices("shape", "type"))
+    center: _Point | None = Field(None, validation_alias=AliasChoices("center", "centre"))
+    size: _Point | None = None
+    radius: Annotated[float, Field(gt=0)] | None = None
+    min: _Point | None = None
+    max: _Point | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key.lower(): value.lower() if isinstance(value, str) else value for key, value in data.items()}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "_Shape":
+        region = self.region()
+        shape = "box" if isinstance(region, Box) else "disc" if len(region.center) == 2 else "sphere"
+        if self.shape not in (None, shape):
+            raise ValueError(f"these fields describe a {shape}, not a {self.shape}")
+        if isinstance(region, Box) and any(low >= high for low, high in zip(region.low, region.high, strict=True)):
+            raise ValueError("a box needs a positive size along each axis")
+        return self
+
+    def region(self) -> Region:
+        match self.center, self.size, self.radius, self.min, self.max:
+            case tuple(center), None, float(radius), None, None:
+                return Ball(center, radius)
+            case None, None, None, tuple(low), tuple(high) if len(low) == len(high):
+                return Box(low, high)
+            case tuple(center), tuple(size), None, None, None if len(center) == len(size):
+                # In decimal, so that the edges are the numbers that a person would work out: 1.6 + 0.3 is 1.9.
+                pairs = [(Decimal(repr(mid)), Decimal(repr(side)) / 2) for mid, side in zip(center, size, strict=True)]
+                return Box(*(tuple(float(mid + sign * half) for mid, half in pairs) for sign in (-1, 1)))
+        raise ValueError("give center and radius, center and size, or min and max, with as many coordinates in each")
+
+
+class _RegionFile(BaseModel, extra="forbid"):
+    format_version: FirstVersion = 1
+    regions: dict[str, _Shape]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_bare(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not data:
+            raise ValueError("expected names and shapes, like  table: {center: [1.6, 0], size: [0.6, 0.6]}")
+        if "regions" in data:
+            return data
+        return {"format_version": data.pop("format_version", 1), "regions": data}
+
+
+def read_regions(path: Path, decimal: str | None = None) -> dict[str, Region]:
+    """A file ending in .csv or .tsv is a table, with `decimal` its decimal mark if known."""
+    if path.suffix.lower() in (".csv", ".tsv"):
+        shapes = validated({"regions": _from_table(path, decimal)}, _RegionFile, path).regions
+    else:
+        shapes = load_yaml(path, _RegionFile).regions
+    regions: dict[str, Region] = {}
+    for title, shape in shapes.items():
+        if (name := re.sub(r"[\s-]+", "_", title.strip())) in regions:
+            raise InputError(f"{path} has two regions that a formula would call {name!r}. Rename one.")
+        regions[name] = shape.region()
+    return regions
+
+
+def _from_table(path: Path, decimal: str | None) -> dict[str, dict[str, Any]]:
+    numeric = ["radius", "format_version", *(title for titles in _VECTOR_COLUMNS.values() for title in titles)]
+    table = read_table(path, lambda title: split_unit(title.strip())[0] in ("name", *numeric))
+    found = {title: column for title in numeric if (column := table.find(title)) is not None}
+    numbers, names, kind = table.numbers(found.values(), decimal), table.column("name"), table.find("shape")
+    kinds = [""] * len(table.rows) if kind is None else table.cells(kind)
+    shapes: dict[str, dict[str, Any]] = {}
+    for row, name in enumerate(table.cells(names)):
+        if name in shapes or not name:
+            raise table.error(row, names, "is not a new name.")
+        given = {title: numbers[column][row] for title, column in found.items() if not math.isnan(numbers[column][row])}
+        if given.get("format_version", 1) != 1:
+            raise table.error(row, found["format_version"], "is not a version that can be read; 1 is.")
+        shapes[name] = {"shape": kinds[row] or None, "radius": given.get("radius")}
+        for field, titles in _VECTOR_COLUMNS.items():
+            if any(title in given for title in titles):
+                shapes[name][field] = [given.get(title) for title in titles[: 2 + (titles[2] in given)]]
+    return shapes

@@ -1,0 +1,158 @@
+"""Delimited text as loggers and spreadsheets save it: any common separator, a title on top, decimal commas."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import SupportsIndex
+
+import numpy as np
+
+from logic_vla.data.poses import Floats
+from logic_vla.data.text import read_text
+from logic_vla.errors import InputError, choices_hint
+
+MAX_BYTES = 200_000_000
+_MAX_TITLE_LINES = 100
+_SEPARATORS = ",;\t| "
+_WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], math.nan) | {"true": 1.0, "false": 0.0}
+_UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]$")
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} '’\u00a0\u202f]\d{{3}})+") for mark in ".,"}
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    separator: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]  # where each row is in the file
+
+    def find(self, name: str) -> int | None:
+        """The column of that name, or failing that, the one that differs only in case, spaces or a unit."""
+        for matches in (
+            [index for index, title in enumerate(self.header) if title == name],
+            [index for index, title in enumerate(self.header) if split_unit(title)[0] == name.lower()],
+        ):
+            if len(matches) > 1:
+                raise InputError(f"{self.path} has {len(matches)} columns named {name!r}. Rename all but one.")
+            if matches:
+                return matches[0]
+        return None
+
+    def column(self, name: str) -> int:
+        if (index := self.find(name)) is None:
+            raise InputError(f"{self.path} has no column {name!r}. {choices_hint(name, filter(None, self.header))}")
+        return index
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column].strip() if column < len(row) else "" for row in self.rows]
+
+    def numbers(self, columns: Iterable[int], decimal: str | None = None) -> dict[int, Floats]:
+        """The columns' values, with NaN where one is missing. `decimal` is the decimal mark, if known."""
+        cells = {column: self.cells(column) for column in columns}
+        decimal = decimal or self._decimal_mark(cells)
+        return {column: self._convert(column, texts, decimal) for column, texts in cells.items()}
+
+    def error(self, row: SupportsIndex, column: int, problem: str) -> InputError:
+        cell = self.cells(column)[row]
+        return InputError(
+            f"{self.path}, line {self.lines[row]}, column {self.header[column]!r}: {cell[:40]!r} {problem}"
+        )
+
+    def _decimal_mark(self, cells: dict[int, list[str]]) -> str:
+        if self.separator != ";" and not any("," in "".join(texts) for texts in cells.values()):
+            return "."
+        doubtful = None
+        for column, texts in cells.items():
+            for row, text in enumerate(texts):
+                if (mark := text[max(text.rfind("."), text.rfind(",")) :][:1]) in _GROUPED:
+                    if not _GROUPED[mark].fullmatch(text.replace("−", "-")):
+                        return mark
+                    doubtful = doubtful or (row, column)
+        if doubtful:
+            raise self.error(
+                *doubtful, "may hold a decimal mark or a thousands separator. Pass --decimal . or --decimal ,"
+            )
+        return "."
+
+    def _convert(self, column: int, texts: list[str], decimal: str) -> Floats:
+        if decimal == "." and "_" not in "".join(texts):
+            try:
+                return np.array(texts, np.float64)
+            except ValueError:
+                pass  # the slower way below reads more spellings, and names the cell that it cannot read
+        values = np.empty(len(texts))
+        for row, text in enumerate(texts):
+            if (value := _number(text, decimal)) is None:
+                raise self.error(
+                    row, column, "is not a number." + (" This file has decimal commas." * (decimal == ","))
+                )
+            values[row] = value
+        return values
+
+
+def split_unit(title: str) -> tuple[str, str]:
+    """`Ground Speed (m/s)` gives `ground_speed` and `m/s`."""
+    name, unit, *_ = *_UNIT.split(title.lower()), ""
+    return re.sub(r"[\s-]+", "_", name), unit.strip()
+
+
+def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table:
+    """The header is the early line, under any separator, with the most titles that the caller wants."""
+    lines = read_text(path, MAX_BYTES).split("\n")
+    try:
+        candidates = [
+            (sum(map(is_wanted, header)), -index, separator != " " and len(header), separator, header)
+            for index, line in enumerate(lines[:_MAX_TITLE_LINES])
+            for separator in _SEPARATORS
+            for header in _split([line.lstrip("#")], separator)
+            if any(header)
+            and (separator != " " or not re.search(r"[,;\t|]", line) and _is_over_numbers(header, lines, index))
+        ]
+        if not candidates:
+            raise InputError(f"{path} is empty.")
+        _, minus_index, _, separator, header = max(candidates)
+        body = _split(lines[1 - minus_index :], separator)
+        numbered = [(number, row) for number, row in enumerate(body, 2 - minus_index) if _is_data(row, header)]
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}.") from None
+    for number, row in numbered:
+        if len(row) != len(header) and (separator == " " or any(cell.strip() for cell in row[len(header) :])):
+            raise InputError(f"{path}, line {number}: {len(row)} values under {len(header)} column names.")
+    if not numbered:
+        raise InputError(f"{path} has no rows under its header.")
+    titles = [title.strip().strip("'") for title in header]
+    return Table(path, separator, titles, [row for _, row in numbered], [number for number, _ in numbered])
+
+
+def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        return (line.split() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=len(lines) > 1)
+
+
+def _is_over_numbers(header: list[str], lines: list[str], index: int) -> bool:
+    """Tells a header whose titles are separated by spaces from a sentence above the table."""
+    below = next((line.split() for line in lines[index + 1 : index + 10] if line.strip()), [])
+    return len(below) == len(header) and any(_number(cell, ".") is not None for cell in below)
+
+
+def _is_data(row: list[str], header: list[str]) -> bool:
+    joined = "".join(row).strip()
+    return bool(joined) and row != header and (not joined.startswith("#") or joined.startswith("#N/A"))
+
+
+def _number(text: str, decimal: str) -> float | None:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    whole, mark, fraction = text.replace("−", "-").partition(decimal)
+    if _GROUPED[_OTHER_MARK[decimal]].fullmatch(whole):
+        whole = re.sub(r"[^-+\d]", "", whole)
+    try:
+        return None if "." in whole or "_" in text else float(whole + "." * len(mark) + fraction)
+    except ValueError:
+        return None

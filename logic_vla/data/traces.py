@@ -1,0 +1,99 @@
+"""Reads a recorded trace from delimited text onto the grid of its own rate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logic_vla.data import stamps
+from logic_vla.data.poses import Floats
+from logic_vla.data.sampling import snap
+from logic_vla.data.table import Table, read_table, split_unit
+from logic_vla.errors import InputError
+from logic_vla.stl.limits import MAX_STEPS
+
+_LONE_SAMPLE_PERIOD_S = 0.001  # one row has no rate; a fine one leaves every later moment unknown
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Signals from the first stamp on, with NaN wherever nothing, or nothing consistent, was recorded."""
+
+    signals: dict[str, Floats]
+    period_s: float
+    samples: int
+    crowded: int = 0  # samples left unknown because rows that disagree fell on them
+
+    @property
+    def unknown(self) -> int:
+        """How many samples lack a value of some signal."""
+        return int(np.isnan(list(self.signals.values())).any(axis=0).sum())
+
+
+def read_trace(
+    path: Path,
+    names: Sequence[str],
+    *,
+    period_s: float | None = None,
+    time_column: str | None = None,
+    decimal: str | None = None,
+) -> Trace:
+    """Reads the signals `names` and ignores other columns. `period_s` is needed only if there is no time column."""
+    if period_s is not None and not 0 < period_s < math.inf:
+        raise InputError(f"The period must be a positive number of seconds, not {period_s}.")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    wanted = {split_unit(name)[0] for name in (*names, time_column or "time")}
+    table = read_table(
+        path, lambda title: split_unit(title.strip())[0] in wanted or stamps.is_time_title(title.strip())
+    )
+    columns = [table.column(name) for name in names]
+    clock = table.column(time_column) if time_column else stamps.find_time_column(table)
+    is_numeric = clock is not None and not stamps.holds_dates(table, clock)
+    numbers = table.numbers([*columns, clock] if clock is not None and is_numeric else columns, decimal)
+    values = np.array([numbers[column] for column in columns]).reshape(len(names), len(table.rows))
+
+    if clock is None:
+        if period_s is None:
+            raise InputError(f"{path} has no column named 'time'. Name it with --time-column, or give --period.")
+        return Trace(dict(zip(names, values, strict=True)), period_s, len(table.rows))
+    times_s = (
+        stamps.seconds_from_numbers(table, clock, numbers[clock])
+        if is_numeric
+        else stamps.seconds_from_dates(table, clock)
+    )
+    return _on_grid(table, clock, names, times_s, values, period_s)
+
+
+def _on_grid(
+    table: Table, clock: int, names: Sequence[str], times_s: Floats, values: Floats, period_s: float | None
+) -> Trace:
+    order = np.argsort(times_s, kind="stable")
+    distinct_s, merged, clashes = _merge(times_s[order], values[:, order])
+    for time_s in distinct_s[clashes]:
+        raise table.error(np.flatnonzero(times_s == time_s)[1], clock, "repeats an earlier time with other values.")
+    if len(distinct_s) == 1:
+        return Trace(dict(zip(names, merged, strict=True)), period_s or _LONE_SAMPLE_PERIOD_S, 1)
+
+    if np.diff(distinct_s).min() < 1e-12 or distinct_s[-1] > 1e12:
+        raise InputError(f"{table.path}: its times must be at least 1e-12 s apart, and span at most 1e12 s.")
+    period_s, slots = snap(distinct_s, period_s)
+    if slots[-1] >= MAX_STEPS:
+        raise table.error(order[-1], clock, f"makes the trace too long; the limit is {MAX_STEPS:,} samples.")
+    slots, merged, clashes = _merge(slots, merged)
+    if clashes.any():
+        for row in np.flatnonzero(np.diff(times_s) < -period_s):
+            raise table.error(row + 1, clock, "goes back in time. Is there more than one run in this file?")
+    grid = np.full((len(names), int(slots[-1]) + 1), np.nan)
+    grid[:, slots.astype(int)] = merged
+    return Trace(dict(zip(names, grid, strict=True)), period_s, grid.shape[1], int(clashes.sum()))
+
+
+def _merge(keys: Floats, values: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """One column of `values` for each of the sorted keys, NaN where its columns disagree, and which keys those are."""
+    starts = np.flatnonzero(np.diff(keys, prepend=-np.inf))
+    lowest, highest = np.fmin.reduceat(values, starts, axis=1), np.fmax.reduceat(values, starts, axis=1)
+    return keys[starts], np.where(lowest < highest, np.nan, lowest), np.logical_or.reduce(lowest < highest)
