@@ -10,9 +10,12 @@ from importlib.metadata import entry_points
 
 import typer
 
+from logic_vla.cli.check import check
+from logic_vla.cli.monitor import monitor
+from logic_vla.cli.serve import serve
 from logic_vla.errors import InputError
 
-_BUILT_IN: list[Callable[..., None]] = []
+_BUILT_IN: list[Callable[..., None]] = [check, monitor, serve]
 
 
 def build_app() -> typer.Typer:

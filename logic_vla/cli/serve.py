@@ -1,0 +1,40 @@
+"""logic-vla serve"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from logic_vla.errors import needs_extra
+
+
+def serve(
+    checkpoint: Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the lab's.")] = None,
+    host: Annotated[str, typer.Option(help="Off loopback, LOGIC_VLA_API_KEY must hold a key.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the sampler's noise.")] = None,
+) -> None:
+    """Serve a policy over openpi's WebSocket protocol."""
+    import asyncio
+
+    from logic_vla.data.shipped import shipped_checkpoint
+    from logic_vla.serving.server import serving, take_port
+    from logic_vla.serving.wire import API_KEY_VARIABLE
+
+    api_key = os.environ.get(API_KEY_VARIABLE)
+    with take_port(host, port, api_key) as listener:
+        with needs_extra("policy"):
+            from logic_vla.policy.inference import load_policy
+
+        folder = checkpoint or shipped_checkpoint("lab")
+        policy = load_policy(folder, seed=seed)
+
+        async def run() -> None:
+            async with serving(policy, listener, api_key):
+                print(f"Serving {folder} on ws://{host}:{listener.getsockname()[1]}", flush=True)
+                await asyncio.Event().wait()
+
+        with suppress(KeyboardInterrupt):
+            asyncio.run(run())

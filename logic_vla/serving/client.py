@@ -1,0 +1,106 @@
+"""A policy on the other side of a WebSocket."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
+
+import numpy as np
+from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
+from websockets.protocol import State
+from websockets.sync.client import ClientConnection, connect
+from websockets.uri import parse_uri
+
+from logic_vla.errors import InputError
+from logic_vla.runtime.card import PolicyCard
+from logic_vla.runtime.proposal import Observation, Proposal
+from logic_vla.serving.request import MAX_REQUEST_BYTES, write_request
+from logic_vla.serving.wire import API_KEY_VARIABLE, authorization, pack, unpack
+
+
+class ServerError(ConnectionError):
+    """The server is away, too slow, or not the one expected. The next call connects afresh."""
+
+
+class RemotePolicy:
+    """Connects at first use, and again after any failure. It stays with the card that it first saw."""
+
+    def __init__(self, url: str, *, api_key: str | None = None, timeout_s: float = 5.0) -> None:
+        try:
+            parse_uri(url)
+        except (InvalidURI, ValueError) as error:
+            raise InputError(f"The server's address must look like ws://HOST:8000, not {url!r}.") from error
+        self._url = url
+        self._headers = {"Authorization": authorization(api_key)} if api_key else {}
+        self._timeout_s = timeout_s
+        self._session: tuple[ClientConnection, PolicyCard] | None = None
+        self._cleanup = ExitStack()
+
+    @property
+    def card(self) -> PolicyCard:
+        """Raises ServerError unless the server is there now."""
+        with self._connected() as (_, card):
+            return card
+
+    def propose(self, observation: Observation, candidates: int = 1) -> Proposal:
+        """Raises InputError with the server's words if it answers with an error frame."""
+        with self._connected() as (connection, card):
+            connection.send(pack(write_request(observation, candidates)))
+            frame = connection.recv(self._timeout_s)
+            if not isinstance(frame, str):
+                reply, shape = unpack(frame), (candidates, card.chunk_length, 4)
+                poses = [np.asarray(reply[key], np.float64) for key in ("candidates", "lookahead")]
+                if any(array.shape != shape for array in poses):
+                    raise ValueError(f"waypoints of shape {poses[0].shape} and {poses[1].shape}, not {shape}")
+                return Proposal(*poses)
+        self.close()
+        raise InputError(frame)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[ClientConnection, PolicyCard]]:
+        """Any failure drops the connection, so that a late reply is never taken for the next request's."""
+        try:
+            if self._session is None or self._session[0].state is not State.OPEN:
+                self._session = self._open()
+            yield self._session
+        except (OSError, WebSocketException, ValueError, TypeError, KeyError) as error:
+            self.close()
+            raise ServerError(f"The policy server at {self._url} {self._explain(error)}") from error
+
+    def _open(self) -> tuple[ClientConnection, PolicyCard]:
+        self.close()
+        connection = self._cleanup.enter_context(
+            connect(
+                self._url,
+                additional_headers=self._headers,
+                compression=None,
+                proxy=None,
+                max_size=MAX_REQUEST_BYTES,
+                open_timeout=self._timeout_s,
+                close_timeout=0.1,
+                # A ping that goes unanswered closes the connection, so an idle client also learns of a hung server.
+                ping_interval=self._timeout_s,
+                ping_timeout=self._timeout_s,
+            )
+        )
+        card = PolicyCard.model_validate(unpack(connection.recv(self._timeout_s))["card"])
+        if self._session and self._session[1] != card:
+            raise _OtherPolicy
+        return connection, card
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, _OtherPolicy):
+            return "now serves another policy. Restart to use that one."
+        if isinstance(error, TimeoutError):
+            return f"did not answer within {self._timeout_s:g} s."
+        if isinstance(error, InvalidStatus) and error.response.status_code == HTTPStatus.UNAUTHORIZED:
+            return f"refused the key in {API_KEY_VARIABLE}."
+        if isinstance(error, OSError | WebSocketException):
+            return f"cannot be reached: {error}."
+        return f"sent something that a Logic-VLA server does not: {type(error).__name__}: {error}."
+
+
+class _OtherPolicy(ValueError):
+    pass

@@ -1,0 +1,55 @@
+"""A request's fields on the wire, and their checks."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+from logic_vla.errors import InputError, validation_summary
+from logic_vla.runtime.proposal import Observation
+
+MAX_CANDIDATES = 64
+MAX_REQUEST_BYTES = 16 * 2**20  # a raw 2560x1440 frame fits
+_MAX_TEXT_LENGTH = 10_000
+
+_Plain = BeforeValidator(lambda value: value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+
+
+class _Request(BaseModel, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True):
+    """Unknown fields are errors: a misspelt `spec` would otherwise drive without the formula."""
+
+    image: np.ndarray
+    state: Annotated[list[float], Field(min_length=4, max_length=4), _Plain]
+    time: Annotated[float, Field(ge=0), _Plain]
+    prompt: Annotated[str, Field(max_length=_MAX_TEXT_LENGTH), _Plain]
+    spec: Annotated[str | None, Field(max_length=_MAX_TEXT_LENGTH), _Plain] = None
+    candidates: Annotated[int, Field(ge=1, le=MAX_CANDIDATES), _Plain] = 1
+
+    @field_validator("image")
+    @classmethod
+    def _is_rgb(cls, image: np.ndarray) -> np.ndarray:
+        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
+            raise ValueError(f"must be uint8 of shape (height, width, 3), not {image.dtype} of shape {image.shape}")
+        return image
+
+
+def write_request(observation: Observation, candidates: int) -> dict[str, Any]:
+    return {
+        "image": observation.image_rgb,
+        "state": observation.pose,
+        "time": observation.time_s,
+        "prompt": observation.task,
+        "spec": observation.spec,
+        "candidates": candidates,
+    }
+
+
+def read_request(message: dict[str, Any]) -> tuple[Observation, int]:
+    try:
+        request = _Request.model_validate(message)
+    except ValidationError as error:
+        raise InputError(f"Bad request. {validation_summary(error)}") from error
+    observation = Observation(
+        request.image, np.array(request.state), request.time, request.prompt, request.spec or None
+    )
+    return observation, request.candidates
