@@ -36,10 +36,9 @@ def rollout(
     as_json: JsonOption = False,
 ) -> None:
     """Run a policy in a simulated scene, and write its traces, verdicts and a report."""
-    from logic_vla.report.rollouts import write_report
-
     from logic_vla.data.runs import episode_folder, require_fresh
     from logic_vla.report.progress import progress_bar
+    from logic_vla.report.rollouts import write_report
     from logic_vla.runtime.admission import admit
     from logic_vla_sim.rollout import open_rollouts
 

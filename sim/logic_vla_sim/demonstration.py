@@ -54,7 +54,7 @@ def record_demo(
 
 def _sample_drifts(steps: int, period_s: float, max_speed_mps: float, rng: np.random.Generator) -> dict[int, Floats]:
     """The body velocity that replaces the expert's, by step. Late drifts would find the robot parked."""
-    drifts = {}
+    drifts: dict[int, Floats] = {}
     for _ in range(rng.choice(_DRIFTS_PER_DEMO)):
         first = int(rng.integers(0, steps * 3 // 4))
         velocity = rng.uniform([0, -0.8, 0, -0.8], [0.9, 0.8, 0, 0.8]) * max_speed_mps

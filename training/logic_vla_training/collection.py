@@ -4,12 +4,12 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from logic_vla_sim.demonstration import record_demo
-from logic_vla_sim.scenes import Scene
 
 from logic_vla.data.demos import Demos
 from logic_vla.report.progress import progress_bar
 from logic_vla.runtime.card import PolicyCard
+from logic_vla_sim.demonstration import record_demo
+from logic_vla_sim.scenes import Scene
 from logic_vla_training.recipe import DemoSettings
 
 _SHARD_DEMOS = 250

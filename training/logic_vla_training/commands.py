@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from logic_vla_sim.commands import CheckpointOption, JsonOption, LatencyOption, SceneOption, SeedOption
 
 from logic_vla.errors import needs_extra
+from logic_vla_sim.commands import CheckpointOption, JsonOption, LatencyOption, SceneOption, SeedOption
 
 
 def train(
@@ -38,7 +38,6 @@ def evaluate(
 
     with needs_extra("train"):
         from logic_vla_sim.rollout import open_rollouts
-
         from logic_vla_training import evaluation
 
     with open_rollouts(scene, checkpoint, latency, stop_on_violation=False) as rollouts:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 import yaml
-from logic_vla_sim.rollout import Rollouts
 from pydantic import BaseModel
 from rich.table import Table
 from rich.text import Text
@@ -13,6 +12,7 @@ from rich.text import Text
 from logic_vla.data.runs import EpisodeResult
 from logic_vla.errors import InputError, choices_hint
 from logic_vla.report.progress import progress_bar
+from logic_vla_sim.rollout import Rollouts
 
 
 class Split(BaseModel, frozen=True, extra="forbid"):
@@ -33,7 +33,7 @@ class Tally(BaseModel, frozen=True):
     def of(results: Sequence[EpisodeResult]) -> "Tally":
         return Tally(
             trials=len(results),
-            passed=sum(result.verdict == "satisfied" and result.task_success for result in results),
+            passed=sum(result.passed for result in results),
             satisfied=sum(result.verdict == "satisfied" for result in results),
             arrived=sum(result.task_success for result in results),
             collided=sum(result.collided for result in results),

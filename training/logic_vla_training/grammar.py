@@ -30,8 +30,8 @@ class Grid(BaseModel, frozen=True, extra="forbid"):
         return round(self.low + self.step * int(rng.integers(steps + 1)), 9) + 0.0  # adding 0.0 turns -0.0 into 0.0
 
 
-class Grammar(RootModel[dict[str, Annotated[list[str | FiniteFloat | Grid], Field(min_length=1)]]]):
-    """Each rule lists equally likely choices: a number, a grid, or text in which `{rule}` is drawn afresh."""
+class Grammar(RootModel[dict[str, Annotated[list[str | Grid], Field(min_length=1)]]]):
+    """Each rule lists equally likely choices: a grid, or text in which `{rule}` is drawn afresh."""
 
     @model_validator(mode="after")
     def _ends(self) -> "Grammar":
@@ -43,7 +43,7 @@ class Grammar(RootModel[dict[str, Annotated[list[str | FiniteFloat | Grid], Fiel
         choice = choices[rng.integers(len(choices))]
         if isinstance(choice, str):
             return _PLACEHOLDER.sub(lambda match: self.draw(rng, match[1]), choice)
-        return np.format_float_positional(choice.draw(rng) if isinstance(choice, Grid) else choice, trim="-")
+        return np.format_float_positional(choice.draw(rng), trim="-")
 
     def _check_rule(self, rule: str, callers: tuple[str, ...]) -> None:
         if rule not in self.root:

@@ -47,7 +47,7 @@ def train_sft(
     seed: int,
     folder: Path,
 ) -> None:
-    """Draws a formula, then one of its `satisfying` demos, so that rare behaviours are taught as much as common ones."""
+    """Draws a formula, then one of its `satisfying` demos, so rare behaviours are taught as much as common ones."""
     imitate = _DemoLoss(checkpoint, demos, settings)
 
     def step_loss(rng: np.random.Generator) -> Tensor:

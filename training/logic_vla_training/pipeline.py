@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from logic_vla_sim.scenes import Scene, get_scene
 
 from logic_vla.data.atomic import replacing
 from logic_vla.data.demos import Demos
@@ -18,6 +17,7 @@ from logic_vla.policy.nano import nano_network, nano_tokenizer
 from logic_vla.policy.transforms import Transforms
 from logic_vla.runtime.admission import formula_experience, policy_graph
 from logic_vla.runtime.card import PolicyCard
+from logic_vla_sim.scenes import Scene, get_scene
 from logic_vla_training.bank import Bank, build_bank, check_grammar
 from logic_vla_training.collection import collect_demos
 from logic_vla_training.imitation import fit_normalisation, train_base, train_sft

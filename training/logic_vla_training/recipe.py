@@ -1,12 +1,10 @@
 """A recipe: one YAML file that fixes everything about a training run."""
 
 from pathlib import Path
-from typing import Literal
 
-import yaml
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from logic_vla.errors import InputError, validation_summary
+from logic_vla.data.yaml_files import FirstVersion, load_yaml
 from logic_vla.policy.checkpoint import Adapter
 from logic_vla_training.bank import BankSettings
 from logic_vla_training.loop import Schedule
@@ -15,7 +13,7 @@ from logic_vla_training.loop import Schedule
 class Interface(BaseModel, frozen=True, extra="forbid"):
     """The fields of the policy's card that the scene does not settle."""
 
-    image_size: int = Field(64, ge=16, le=448, multiple_of=16)
+    image_size: int = Field(default=64, ge=16, le=448, multiple_of=16)
     period_s: PositiveFloat = 0.1
     chunk_length: PositiveInt = 30
 
@@ -36,7 +34,7 @@ class Pretraining(Schedule, frozen=True):
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
-    format_version: Literal[1] = 1
+    format_version: FirstVersion = 1
     scene: str
     seed: NonNegativeInt = 0
     interface: Interface = Interface()
@@ -49,10 +47,4 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 
 
 def load_recipe(path: Path) -> Recipe:
-    try:
-        with path.open("rb") as file:
-            return Recipe.model_validate(yaml.safe_load(file))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
-    except ValidationError as error:
-        raise InputError(f"{path}: {validation_summary(error)}") from error
+    return load_yaml(path, Recipe)
