@@ -1,17 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test lint
+.PHONY: setup demo test test-ros lint bench
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml setup.py constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[train,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train,dev,bench]'
 	touch $@
+
+demo: setup
+	rm -rf runs/demo
+	$(BIN)/logic-vla rollout --scene lab --task 'Navigate to the cabinets.' --out runs/demo \
+		--spec 'G[0,30](1.3 < x < 1.9 -> y > 0) and G[0,30](3.2 < x < 3.6 -> y > 0)' \
+		--spec 'G[0,30](1.3 < x < 1.9 -> y > 0) and G[0,30](3.2 < x < 3.6 -> y < 0)' \
+		--spec 'G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y > 0)' \
+		--spec 'G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y < 0)'
 
 test: setup
 	$(BIN)/pytest
+	$(MAKE) test-ros
+
+# ROS's wheels re-execute every Python beside them, so they get an environment of their own, which borrows .venv's
+# libraries. Their lark-parser would hide lark, and their CMake files name folders that only their builder had.
+SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+.venv-ros/installed: tests/ros/requirements.txt | .venv/installed
+	$(BIN)/python -m venv .venv-ros
+	.venv-ros/bin/pip install --requirement tests/ros/requirements.txt
+	.venv-ros/bin/pip uninstall --yes lark-parser numpy
+	$(BIN)/python $(SITE) > "$$(.venv-ros/bin/python $(SITE))/borrowed.pth"
+	sed -i 's|"/opt/python/[^"]*"|""|' .venv-ros/share/*/cmake/*_pyExport.cmake
+	touch $@
+
+test-ros: setup .venv-ros/installed
+	. .venv-ros/bin/activate && export AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" && \
+	colcon build --paths . --cmake-args -DBUILD_TESTING=OFF && . install/local_setup.sh && pytest tests/ros
 
 lint: setup
 	$(BIN)/ruff check .

@@ -142,11 +142,11 @@ class Supervisor:
         elif monitor.finished:
             self._finish("completed", "The task ran to its end.")
         elif task.started_s is not None:
-            for name, task_id in ("tracker", driver.task_id), ("monitor", monitor.task_id):
-                if self._watchdogs[name].expired(monotonic_s):
-                    self._stopped(Stop(Reason.NODE_SILENT, name))
-                elif task_id != task.id:
-                    self._stopped(Stop(Reason.NODE_REPLACED, name))
+            # The monitor is the tracker's to watch: ending the task here first would leave the robot armed.
+            if self._watchdogs["tracker"].expired(monotonic_s):
+                self._stopped(Stop(Reason.NODE_SILENT, "tracker"))
+            elif driver.task_id != task.id:
+                self._stopped(Stop(Reason.NODE_REPLACED, "tracker"))
 
     def _stopped(self, stop: Stop) -> None:
         self._finish(stop.code, f"Stopped: {stop}.")

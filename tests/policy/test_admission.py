@@ -34,7 +34,7 @@ def test_new_spellings_structures_and_thresholds_are_ordinary(task, spec):
         ("Do not navigate to the cabinets.", None, "does not know the instruction"),
         ("", None, "does not know the instruction"),
         (TASK, "G[0,30](y > )", "column 13"),
-        (TASK, "G[0,30](Y > 0)", "no signal 'Y'. Did you mean 'y'"),
+        (TASK, "G[0,30](Yaw > 0)", "no signal 'Yaw'. Did you mean 'yaw'"),
         (TASK, "G[0,30](z < 1)", "never learned the signal 'z'"),
         (TASK, "(y > 0) U[0,9] (x > 2)", "never learned the operator 'until'"),
         (TASK, "G[0,9](once[0,1](x > 2))", "never learned the operator 'once'"),

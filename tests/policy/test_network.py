@@ -28,7 +28,9 @@ def network(tmp_path):
     vision |= {"num_hidden_layers": 2, "num_attention_heads": 4, "image_size": 224, "vision_use_head": False}
     vlm = {"model_type": "paligemma", "text_config": gemma | {"hidden_size": 64}, "vision_config": vision}
     config = PI05Config(vlm_config=vlm | {"projection_dim": 64}, dit_config=gemma | {"hidden_size": 32}, chunk_size=30)
-    save_file({key: value for key, value in GOLDEN.items() if not key.startswith("io.")}, tmp_path / "model.safetensors")
+    save_file(
+        {key: value for key, value in GOLDEN.items() if not key.startswith("io.")}, tmp_path / "model.safetensors"
+    )
     pi05, loading = PI05ForConditionalGeneration.from_pretrained(
         tmp_path, config=config, attn_implementation="eager", output_loading_info=True
     )

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from logic_vla_sim.episode import run_episode, scene_limits
-from logic_vla_sim.scenes import get_scene
 
 from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.errors import InputError
+from logic_vla_sim.episode import run_episode, scene_limits
+from logic_vla_sim.scenes import get_scene
 
 LAB = get_scene("lab")
 LEFT = "G[0,30](1.3 < x < 1.9 -> y > 0)"

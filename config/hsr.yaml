@@ -1,0 +1,32 @@
+# The Toyota HSR. Copy this file for your robot and launch with config:=FILE.
+format_version: 1
+
+topics:
+  image: /head_rgbd_sensor/rgb/image_rect_color
+  # Newer bring-up has /switched_odom, and Gazebo /odom. For the map frame: /global_pose, of type PoseStamped.
+  pose: /omni_base_controller/wheel_odom
+  pose_type: Odometry
+  cmd_vel: /omni_base_controller/cmd_vel
+  # Each must keep publishing, or the robot will not arm. An HSR-C adds /emergency_stop_button and /wireless_stop_button.
+  estops: [/runstop_button]
+  bumpers: [/base_f_bumper_sensor, /base_b_bumper_sensor]
+
+limits:
+  max_speed_mps: 0.33
+  max_climb_mps: 0.0
+  max_yaw_rate_radps: 1.0
+  max_acceleration_mps2: 0.8
+  max_yaw_acceleration_radps2: 2.0
+
+gains:
+  position_per_s: 1.5
+  yaw_per_s: 1.5
+  window_s: 0.5
+  preview_s: 0.2
+
+timeouts:
+  pose_s: 0.3
+  camera_s: 0.5
+  estop_s: 0.5
+  heartbeat_s: 0.5
+  reply_s: 5.0

@@ -1,0 +1,69 @@
+"""A robot's configuration file, and the options of one launch. Both reach the nodes as ROS parameters."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from logic_vla.data.yaml_files import FirstVersion
+from logic_vla.runtime.settings import Settings
+from logic_vla.runtime.tracker import Gains, Limits
+from logic_vla.runtime.watchdog import Timeouts
+
+SIM_PREFIX = "/sim"
+
+
+def _topic_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"{name!r} is not a ROS topic name")
+    return name
+
+
+Topic = Annotated[str, AfterValidator(_topic_name)]
+
+
+class Topics(Settings, frozen=True):
+    """The defaults are relative names, so that a node started bare touches no real robot."""
+
+    image: Topic = Field(default="image", description="The camera: sensor_msgs/Image, reliable")
+    pose: Topic = Field(default="pose", description="The robot's pose, at 20 Hz or more")
+    pose_type: Literal["Odometry", "PoseStamped", "PoseWithCovarianceStamped"] = Field(
+        default="Odometry", description="Odometry, PoseStamped or PoseWithCovarianceStamped"
+    )
+    cmd_vel: Topic = Field(default="cmd_vel", description="The base's velocity command: geometry_msgs/Twist")
+    estops: tuple[Topic, ...] = Field(
+        default=("estop",), min_length=1, description="Emergency stops: periodic std_msgs/Bool, true when pressed"
+    )
+    bumpers: tuple[Topic, ...] = Field(default=(), description="Bumpers: std_msgs/Bool, true when pressed")
+
+    def simulated(self) -> "Topics":
+        """The same names under /sim. Relative ones get there by the nodes' namespace."""
+
+        def moved(name: str) -> str:
+            return SIM_PREFIX + name if name.startswith("/") else name
+
+        return Topics(
+            image=moved(self.image),
+            pose=moved(self.pose),
+            cmd_vel=moved(self.cmd_vel),
+            estops=tuple(map(moved, self.estops)),
+            bumpers=tuple(map(moved, self.bumpers)),
+        )
+
+
+class RobotConfig(Settings, frozen=True):
+    format_version: FirstVersion = 1
+    topics: Topics
+    limits: Limits = Limits()
+    gains: Gains = Gains()
+    timeouts: Timeouts = Timeouts()
+
+
+class RunOptions(Settings, frozen=True):
+    sim: bool = Field(default=False, description="Arm at start; refused unless the base's topic is under /sim")
+    task: str = Field(default="", description="An instruction to run once the robot is armed")
+    spec: str = Field(default="", description="The STL formula for that task")
+    on_violation: Literal["stop", "continue"] = Field(default="stop", description="stop or continue, for that task")
+    origin: Literal["frame", "start"] = Field(default="frame", description="frame, or start: each task's first pose")
+    server: str = Field(default="", description="The policy server, as ws://HOST:PORT")
+    allow_sim_checkpoint: bool = Field(default=False, description="Arm with a checkpoint trained only in simulation")

@@ -1,0 +1,44 @@
+"""Judges the measured poses against the task's formula."""
+
+from dataclasses import asdict
+
+from builtin_interfaces.msg import Time
+
+import logic_vla.msg as msg
+from logic_vla.data.poses import Floats
+from logic_vla.errors import InputError
+from logic_vla.nodes.config import Topics
+from logic_vla.nodes.robot_messages import seconds
+from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.nodes.stack_messages import read_task
+from logic_vla.runtime.referee import Referee
+from logic_vla.runtime.reports import MonitorReport
+from logic_vla.runtime.tracker import CONTROL_PERIOD_S
+
+
+class MonitorNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("monitor")
+        self._referee = Referee()
+        self._verdicts = self.create_publisher(msg.Verdict, "verdict", 1)
+        # A deep queue: poses count by their stamps, so a busy moment here must not turn into a gap.
+        self.listen_to_pose(self.declare_settings("topics", Topics), self._on_pose, depth=200)
+        self.create_subscription(msg.Task, "task", self._on_task, 1)
+        self.every(CONTROL_PERIOD_S, self._tick)
+
+    def _on_pose(self, pose: Floats, stamp: Time) -> None:
+        self._referee.see_pose(pose, seconds(stamp))
+
+    def _on_task(self, message: msg.Task) -> None:
+        try:
+            self._referee.see_task(read_task(message))
+        except InputError as error:
+            self._referee.report = MonitorReport(message.id, refusal=str(error))
+
+    def _tick(self) -> None:
+        self._referee.advance(self.now_s())
+        self._verdicts.publish(msg.Verdict(stamp=self.stamp(), sender=self.sender, **asdict(self._referee.report)))
+
+
+def main() -> None:
+    run_node(MonitorNode)

@@ -1,0 +1,6 @@
+# The policy's answer. Waypoint i is due at time_s + (i + 1) * period_s on the formula's clock.
+string task_id
+float64 time_s           # the prompt's
+float64 period_s
+Waypoint[] waypoints
+string error             # why there are no waypoints

@@ -1,0 +1,84 @@
+"""The lab's simulated HSR behind the real one's topics, in real time."""
+
+import time
+
+import numpy as np
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from pydantic import Field
+from rclpy.time import Time
+from sensor_msgs.msg import Image
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
+
+from logic_vla.nodes.config import Topics
+from logic_vla.nodes.robot_messages import read_twist, write_image, write_odometry
+from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.runtime.settings import Settings
+from logic_vla.runtime.watchdog import Watchdog
+from logic_vla_sim.scenes import get_scene
+
+_STEP_S = 0.02  # the HSR's odometry runs at 50 Hz
+_SLOW_PERIOD_S = 0.1  # of the camera, the stop button and the bumpers
+_COMMAND_TIMEOUT_S = 0.5  # like the real base, it stops by itself after this much silence
+
+
+class World(Settings, frozen=True):
+    seed: int = Field(default=0, ge=0, description="Seeds the starting poses, the looks and the sensor noise")
+
+
+class SimulatedHsrNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("simulated_hsr")
+        topics = self.declare_settings("topics", Topics)
+        self._rng = np.random.default_rng(self.declare_settings("world", World).seed)
+        scene = get_scene("lab")
+        self._task, self._simulator = scene.tasks[0], scene.make_simulator()
+        self._simulator.reset(self._task, self._rng)
+        self._simulator.image_rgb()  # the first frame is slow, and fails where there is no OpenGL
+        self._command, self._command_watchdog = np.zeros(4), Watchdog(_COMMAND_TIMEOUT_S)
+        self._bumped = False
+        self._time_s = self.now_s()
+
+        self._poses = self.create_publisher(Odometry, topics.pose, 50)
+        self._images = self.create_publisher(Image, topics.image, 1)
+        self._estops = [self.create_publisher(Bool, name, 1) for name in topics.estops]
+        self._bumpers = [self.create_publisher(Bool, name, 1) for name in topics.bumpers]
+        self.listen(Twist, topics.cmd_vel, self._on_command)
+        self.create_service(Trigger, "reset_sim", self._on_reset)
+        self.every(_STEP_S, self._catch_up)
+        self.every(_SLOW_PERIOD_S, self._publish_sensors)
+
+    def _on_command(self, message: Twist) -> None:
+        self._command = read_twist(message)
+        self._command_watchdog.feed(time.monotonic())
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._simulator.reset(self._task, self._rng)
+        response.success, response.message = True, "The robot is back at the start."
+        return response
+
+    def _catch_up(self) -> None:
+        """Takes every step that is due, so that a late timer neither slows the robot nor leaves a gap in its poses."""
+        command = np.zeros(4) if self._command_watchdog.expired(time.monotonic()) else self._command
+        while self._time_s + _STEP_S <= self.now_s():
+            self._simulator.step(command, _STEP_S)
+            self._time_s += _STEP_S
+            self._bumped |= self._simulator.bumper_pressed()
+            stamp = Time(nanoseconds=round(self._time_s * 1e9)).to_msg()
+            self._poses.publish(write_odometry(self._simulator.measured_pose(), stamp))
+
+    def _publish_sensors(self) -> None:
+        for publisher in self._estops:
+            publisher.publish(Bool(data=False))
+        for publisher in self._bumpers:
+            publisher.publish(Bool(data=self._bumped))
+        self._bumped = False
+        self._images.publish(write_image(self._simulator.image_rgb(), self.stamp()))
+
+    def leave(self) -> None:
+        self._simulator.close()
+
+
+def main() -> None:
+    run_node(SimulatedHsrNode)

@@ -1,0 +1,249 @@
+"""The supervisor, driver and referee wired as the nodes wire them, with each input under the test's control."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from logic_vla.data.poses import rotate
+from logic_vla.errors import InputError
+from logic_vla.runtime.chunk import Chunk, ChunkError
+from logic_vla.runtime.driver import Driver
+from logic_vla.runtime.gate import SafetyGate
+from logic_vla.runtime.planning import plan_chunk
+from logic_vla.runtime.referee import Referee
+from logic_vla.runtime.stops import Reason, Stop
+from logic_vla.runtime.supervisor import Goal, Supervisor
+from logic_vla.runtime.tracker import Gains, Limits, Tracker
+from logic_vla.runtime.watchdog import Timeouts
+
+TASK = "Navigate to the cabinets."
+TIMEOUTS = Timeouts(pose_s=0.35, camera_s=0.55, estop_s=0.55, heartbeat_s=0.55, reply_s=1.0)  # between ticks
+
+
+class Robot:
+    def __init__(self, policy, allow_sim_checkpoint=True, origin_at_start=False):
+        self.policy, self.silent, self.now_s, self.pose = policy, set(), 100.0, np.zeros(4)
+        self.senders = {"prompt": "first", "monitor": "first", "policy": "first"}
+        self.supervisor, self.referee = Supervisor(TIMEOUTS, origin_at_start=origin_at_start), Referee()
+        self.supervisor.card = policy.card
+        self.outcome = None
+        self.start_tracker(allow_sim_checkpoint)
+        self.run(0.1)
+
+    def start_tracker(self, allow_sim_checkpoint=True):
+        self.gate = SafetyGate(TIMEOUTS, ["/stop"], allow_sim_checkpoint=allow_sim_checkpoint)
+        self.gate.report_card(self.policy.card)
+        self.driver = Driver(Tracker(Limits(), Gains()), self.gate, TIMEOUTS)
+
+    def run(self, seconds):
+        """One letter a tick: m for moving, 0 for a zero command, and a dot for silence."""
+        return "".join(self._tick() for _ in range(round(seconds * 10)))
+
+    def _tick(self):
+        self.now_s += 0.1
+        now_s, supervisor, driver = self.now_s, self.supervisor, self.driver
+        for name in self.senders.keys() - self.silent:
+            self.gate.report_node(name, self.senders[name], now_s)
+        if "estop" not in self.silent:
+            self.gate.report_estop("/stop", False, now_s)
+        if "camera" not in self.silent:
+            supervisor.see_frame(np.zeros((32, 32, 3), np.uint8), now_s)
+        if "pose" not in self.silent:
+            supervisor.see_pose(self.pose, now_s, now_s)
+            driver.see_pose(self.pose, now_s)
+            self.referee.see_pose(self.pose, now_s)
+        if (observation := supervisor.step(now_s, now_s)) and "policy" not in self.silent:
+            chunk = plan_chunk(self.policy, supervisor.task.id, observation)
+            driver.see_chunk(chunk)
+            supervisor.see_chunk(chunk, now_s)
+        self.outcome = supervisor.take_outcome() or self.outcome
+        if "prompt" not in self.silent:
+            driver.see_task(supervisor.task)
+            self.referee.see_task(supervisor.task)
+        if "monitor" not in self.silent:
+            self.referee.advance(now_s)
+            supervisor.see_monitor(self.referee.report, now_s)
+            driver.see_verdict(self.referee.report.task_id, self.referee.report.verdict)
+        self.command = driver.tick(now_s, now_s)
+        if "tracker" not in self.silent:
+            supervisor.see_driver(driver.report(self.command, now_s), now_s)
+        if self.command.velocity_body is None:
+            return "."
+        self.pose = self.pose + 0.1 * rotate(self.command.velocity_body, self.pose[3])
+        return "m" if self.command.velocity_body.any() else "0"
+
+    def drive(self, spec="G[0,30](y < 1)", goal_id="a"):
+        assert self.gate.arm(self.now_s) == []
+        self.supervisor.submit(Goal(goal_id, TASK, spec))
+        assert self.run(1.1) == ".mmmmmmmmmm"
+        return self
+
+
+@pytest.fixture
+def robot(policy):
+    return Robot(policy)
+
+
+def test_a_task_waits_for_arming_and_then_runs_to_its_end(robot):
+    robot.supervisor.submit(Goal("a", TASK, "F[0,22](x > 4.6)"))
+    assert set(robot.run(3)) == {"."} and robot.policy.asked == []
+    assert robot.supervisor.missing(robot.now_s) == ["arming"]
+    robot.gate.arm(robot.now_s)
+    assert re.fullmatch(r"\.m[m0]{299}0{5,7}\.+", robot.run(32))
+    assert (robot.outcome.code, robot.outcome.monitor.verdict, robot.outcome.succeeded) == (
+        "completed",
+        "satisfied",
+        True,
+    )
+
+
+def test_is_silent_when_armed_and_idle(robot):
+    robot.gate.arm(robot.now_s)
+    assert set(robot.run(3)) == {"."}
+
+
+def test_will_not_arm_with_a_simulation_checkpoint_unless_allowed(policy):
+    robot = Robot(policy, allow_sim_checkpoint=False)
+    assert [stop.code for stop in robot.gate.arm(robot.now_s)] == ["sim_checkpoint"] and not robot.gate.armed
+    robot.gate.report_card(policy.card.model_copy(update={"trained_in_simulation": False}))
+    assert robot.gate.arm(robot.now_s) == [] and robot.gate.armed
+
+
+def test_will_not_arm_without_a_policy_or_a_released_stop_button():
+    gate = SafetyGate(TIMEOUTS, ["/stop", "/radio"], allow_sim_checkpoint=True)
+    gate.report_estop("/stop", True, 0.0)
+    assert gate.arm(0.0) == [Stop(Reason.NO_POLICY), Stop(Reason.ESTOP, "/stop"), Stop(Reason.ESTOP_SILENT, "/radio")]
+    assert not gate.armed
+
+
+@pytest.mark.parametrize(
+    ("code", "fault"),
+    [
+        ("estop", lambda robot: robot.gate.report_estop("/stop", True, robot.now_s)),
+        ("bumper", lambda robot: [robot.gate.report_bumper("/front", pressed) for pressed in (True, False)]),
+        ("disarmed", lambda robot: robot.gate.latch(Stop(Reason.DISARMED))),
+        ("node_replaced", lambda robot: robot.senders.update(prompt="second")),
+        ("node_replaced", lambda robot: robot.senders.update(monitor="second")),
+        ("node_replaced", lambda robot: robot.senders.update(policy="second")),
+    ],
+)
+def test_a_latch_is_zero_on_the_next_tick_and_needs_arming_and_a_new_task(robot, code, fault):
+    fault(robot.drive())
+    assert robot.run(1) == "00000....." and robot.outcome.code == code and not robot.gate.armed
+    robot.supervisor.submit(Goal("b", TASK))
+    assert set(robot.run(1)) == {"."}
+    robot.gate.arm(robot.now_s)
+    assert "m" in robot.run(1)
+
+
+def test_rearming_before_the_next_tick_does_not_save_the_task(robot):
+    robot.drive().gate.latch(Stop(Reason.DISARMED))
+    robot.gate.arm(robot.now_s)
+    assert robot.run(1) == "00000....." and robot.outcome.code == "disarmed"
+
+
+@pytest.mark.parametrize(
+    ("source", "stop"),
+    [
+        ("estop", Stop(Reason.ESTOP_SILENT, "/stop")),
+        ("prompt", Stop(Reason.NODE_SILENT, "prompt")),
+        ("monitor", Stop(Reason.NODE_SILENT, "monitor")),
+    ],
+)
+def test_silence_latches(robot, source, stop):
+    robot.drive().silent.add(source)
+    assert robot.run(1.2) == "mmmmm00000.."
+    assert robot.outcome.code == stop.code and str(stop) in robot.outcome.message
+    assert not robot.gate.armed and robot.gate.last_latch == stop
+
+
+def test_a_silent_tracker_ends_the_task(robot):
+    robot.drive().silent.add("tracker")
+    assert robot.run(1.2) == "mmmmm00000.."
+    assert robot.outcome.message == "Stopped: the tracker node is silent."
+
+
+def test_a_restarted_tracker_does_not_resume_the_task_even_if_armed(robot):
+    robot.drive().start_tracker()
+    robot.gate.report_estop("/stop", False, robot.now_s)
+    assert robot.gate.arm(robot.now_s) == []
+    assert set(robot.run(1)) == {"."} and robot.outcome.code == "node_replaced"
+
+
+def test_a_stale_pose_holds_then_resumes_gently_and_leaves_the_verdict_open(robot):
+    robot.drive().silent.add("pose")
+    assert robot.run(0.6) == "mmm000" and robot.command.stop.code == "pose_stale"
+    robot.silent.clear()
+    assert robot.run(0.1) == "m" and np.linalg.norm(robot.command.velocity_body[:2]) == pytest.approx(0.08)
+    robot.run(30)
+    assert (robot.outcome.code, robot.outcome.monitor.verdict, robot.outcome.succeeded) == (
+        "completed",
+        "pending",
+        False,
+    )
+
+
+def test_a_pose_that_is_not_finite_is_no_pose(robot):
+    robot.drive().pose = np.full(4, np.nan)
+    assert robot.run(0.5) == "mmm00" and robot.command.stop.code == "pose_stale"
+
+
+@pytest.mark.parametrize("source", ["camera", "policy"])
+def test_without_new_chunks_it_finishes_the_last_holds_and_resumes(robot, source):
+    robot.drive().silent.add(source)
+    assert robot.run(2.5) == "m" * 20 + "00000" and robot.command.stop.code == "chunk_ran_out"
+    assert len(robot.policy.asked) == 1
+    robot.silent.clear()
+    assert robot.run(1.5).endswith("mmm") and robot.outcome is None
+
+
+def test_no_answer_to_the_first_request_ends_the_task_unmoved(robot):
+    robot.silent.add("policy")
+    robot.gate.arm(robot.now_s)
+    robot.supervisor.submit(Goal("a", TASK))
+    assert set(robot.run(1.7)) == {"."} and robot.outcome is None
+    assert robot.run(0.1) == "." and robot.outcome.code == "policy_failed"
+
+
+def test_cancel_stops_at_once_and_stays_armed(robot):
+    robot.drive().supervisor.cancel()
+    assert robot.run(1) == "00000....." and robot.outcome.code == "cancelled" and robot.gate.armed
+
+
+def test_a_violation_stops_and_stays_armed(robot):
+    robot.drive("G[0,30](x < 0.5)").run(3)
+    assert robot.outcome.code == "violated" and robot.gate.armed and 0.5 <= robot.pose[0] < 0.54
+
+
+def test_rejects_chunks_of_an_earlier_task_or_time(robot):
+    robot.drive()
+    chunk = Chunk("a", 0.0, 0.1, np.zeros((30, 4)))
+    with pytest.raises(ChunkError, match="no newer"):
+        robot.driver.see_chunk(chunk)
+    with pytest.raises(ChunkError, match="another task"):
+        robot.driver.see_chunk(replace(chunk, task_id="earlier", time_s=0.5))
+
+
+@pytest.mark.parametrize(
+    ("task", "spec", "cause"),
+    [("Make tea", None, "instruction"), (TASK, "G[0,5](speed < 1)", "speed"), (TASK, "x < 1 U[0,5] y > 0", "until")],
+)
+def test_refuses_what_the_policy_cannot_take_without_waiting_to_be_armed(robot, task, spec, cause):
+    robot.supervisor.submit(Goal("a", task, spec))
+    assert robot.run(0.1) == "." and robot.outcome.code == "refused" and cause in robot.outcome.message
+
+
+def test_a_second_task_is_refused_and_the_first_goes_on(robot):
+    with pytest.raises(InputError, match="already has a task"):
+        robot.drive().supervisor.submit(Goal("b", TASK))
+    assert set(robot.run(1)) == {"m"}
+
+
+def test_origin_start_drives_and_judges_the_route_from_where_the_robot_stands(policy):
+    robot = Robot(policy, origin_at_start=True)
+    robot.pose = np.array([10.0, 20.0, 0.0, np.pi / 2])
+    robot.drive("G[0,30](x < 5) and F[0,22](x > 4.6)").run(30)
+    np.testing.assert_allclose(robot.pose, [10 - 0.3, 20 + 4.9, 0, np.pi / 2], atol=0.01)
+    assert robot.outcome.succeeded

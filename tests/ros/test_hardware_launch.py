@@ -1,0 +1,45 @@
+"""Without sim:=true. Where a robot is needed, the simulated one plays it on the real topics."""
+
+from rcl_interfaces.srv import GetParameters
+
+TASK = "Navigate to the cabinets."
+RIGHT_LEFT = "G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y > 0)"
+
+
+def switch_robot_on(stack):
+    stack.start(**{**stack.table["tracker"], "program": "simulated_hsr"})
+
+
+def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoint(launch):
+    task, spec = "1.0", "[0, 5]: \"a\" 'b' \\n # $(c) {d} := ◇ 🤖\n"
+    with launch(task=task, spec=spec) as stack:
+        needs = "/head_rgbd_sensor/rgb/image_rect_color", "/omni_base_controller/wheel_odom", "/runstop_button"
+        stack.until(lambda: all(topic in stack.log("prompt") for topic in needs))
+        reply = stack.arm()
+        assert not reply.success and "/runstop_button is silent" in reply.message
+
+        values = stack.call(GetParameters, "prompt/get_parameters", names=["run.task", "run.spec"]).values
+        assert [value.string_value for value in values] == [task, spec]
+        stack.until(lambda: "Outcome: refused." in stack.log("prompt"))
+
+        switch_robot_on(stack)
+        stack.until(lambda: ["simulation" in blocker for blocker in stack.statuses[-1].blockers] == [True])
+        reply = stack.arm()
+        assert not reply.success and "allow_sim_checkpoint:=true" in reply.message
+        assert stack.commands == [] and not any(status.armed for status in stack.statuses)
+
+        tracker = stack.run_program("tracker", *stack.table["tracker"]["arguments"], "-p", "run.sim:=true")
+        assert tracker.returncode == 2 and "outside /sim" in tracker.stderr
+
+
+def test_a_queued_task_waits_for_arming_and_takes_the_other_route(launch):
+    with launch(task=TASK, spec=RIGHT_LEFT, allow_sim_checkpoint="true") as stack:
+        switch_robot_on(stack)
+        stack.until(lambda: "Waiting for arming (call /logic_vla/arm with true)." in stack.log("prompt"))
+        stack.watch(10)
+        assert stack.commands == [] and not stack.statuses[-1].armed
+
+        assert stack.arm().success
+        stack.until(lambda: "Outcome" in stack.log("prompt"))
+        assert "Outcome: completed. The task ran to its end. Verdict: satisfied" in stack.log("prompt")
+        assert stack.sides() == ("right", "left", True)

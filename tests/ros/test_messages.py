@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import Image
+
+import logic_vla.msg as msg
+from logic_vla.errors import InputError
+from logic_vla.nodes.robot_messages import read_image, read_pose, read_twist, write_odometry, write_twist
+from logic_vla.nodes.stack_messages import read_chunk, read_task, write_task
+from logic_vla.runtime.chunk import ChunkError
+from logic_vla.runtime.task import Task
+
+
+@pytest.mark.parametrize("dtype", [int, np.float32])
+def test_any_kind_of_number_survives_the_wire(dtype):
+    sent = serialize_message(write_twist(np.array([1, 2, 3, 4], dtype)))
+    assert read_twist(deserialize_message(sent, Twist)).tolist() == [1, 2, 3, 4]
+
+
+def test_reads_each_type_of_pose():
+    odometry = write_odometry(np.array([1, 2, 3, -2.5]), Time())
+    for message in odometry, PoseStamped(pose=odometry.pose.pose), PoseWithCovarianceStamped(pose=odometry.pose):
+        np.testing.assert_allclose(read_pose(message), [1, 2, 3, -2.5])
+
+
+@pytest.mark.parametrize(
+    "task", [None, Task("a", "go", None, 30, 0.1), Task("a", "go", "x>0", 9, 1, False, (1, 2, 3, 4), 0)]
+)
+def test_a_task_survives_the_wire(task):
+    assert read_task(deserialize_message(serialize_message(write_task(task, "me", Time())), msg.Task)) == task
+
+
+def test_an_empty_chunk_is_rejected():
+    with pytest.raises(ChunkError):
+        read_chunk(msg.Chunk(task_id="a", period_s=0.1))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "two_pixels", "rgb"),
+    [
+        ("rgb8", [255, 0, 0] * 2, [255, 0, 0]),
+        ("bgr8", [0, 0, 255] * 2, [255, 0, 0]),
+        ("rgba8", [255, 0, 0, 9] * 2, [255, 0, 0]),
+        ("bgra8", [0, 0, 255, 9] * 2, [255, 0, 0]),
+        ("mono8", [7, 7], [7, 7, 7]),
+        ("yuv422", [90, 81, 240, 81], [255, 0, 0]),
+        ("yuv422_yuy2", [81, 90, 81, 240], [255, 0, 0]),
+    ],
+)
+def test_reads_images_with_padded_rows(encoding, two_pixels, rgb):
+    row = [*two_pixels, 99, 99, 99]
+    image = read_image(Image(height=3, width=2, encoding=encoding, step=len(row), data=row * 3))
+    np.testing.assert_allclose(image.astype(int), np.broadcast_to(rgb, (3, 2, 3)), atol=2)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        Image(height=1, width=1, encoding="16UC1", step=2, data=[0, 0]),
+        Image(height=2, width=1, encoding="rgb8", step=3, data=[0, 0, 0]),
+        Image(height=1, width=2, encoding="rgb8", step=4, data=[0] * 4),
+        Image(encoding="rgb8"),
+    ],
+)
+def test_names_an_image_that_it_cannot_read(image):
+    with pytest.raises(InputError, match=image.encoding):
+        read_image(image)
