@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from logic_vla.stl import formula as f
 from logic_vla.stl import instructions as op
-from logic_vla.stl.lowering import Atom, Join, Level, Operator, Scan, Window
+from logic_vla.stl.lowering import TIE, Atom, Join, Level, Operator, Scan, Window
 
 
 class Assembler:
@@ -24,10 +24,10 @@ class Assembler:
     def program(self) -> bytes:
         return b"".join(self._code)
 
-    def emit(self, operator: Operator, count: int) -> None:
-        """Adds its values at the first `count` samples to the results."""
-        row = self._evaluate(operator, 0, count)
-        self._add(op.EMIT, 0, count, row)
+    def emit(self, operator: Operator, samples: range = range(1), keep_ties: bool = True) -> None:
+        """Adds its values at those samples to the results. Only with `keep_ties` is a 0's sign its truth."""
+        row = self._evaluate(operator, samples.start, len(samples))
+        self._add(op.EMIT, 0, len(samples), row, tie=0 if keep_ties else TIE)
         self._free(row)
 
     def _evaluate(self, operator: Operator, start: int, count: int) -> int:

@@ -12,7 +12,7 @@ import numpy as np
     FILL,  # out = value
     UNKNOWN,  # out = the stand-in for what was not observed
     COPY,  # out = a
-    EMIT,  # appends a to the results
+    EMIT,  # appends a to the results, with 0 for plus or minus `tie`
     ABOVE,  # out = the margin a - value, with `tie` for 0 and the stand-in for NaN
     BELOW,  # the same for value - a
     EXTREME,  # out = the max (value > 0) or min of a and b

@@ -25,29 +25,29 @@ def run(
                 work[out + i] = unknown if margin != margin else margin
         elif code == op.EXTREME and value > 0:
             for i in range(count):
-                work[out + i] = _max(work[a + i], work[b + i])
+                work[out + i] = larger(work[a + i], work[b + i])
         elif code == op.EXTREME:
             for i in range(count):
-                work[out + i] = _min(work[a + i], work[b + i])
+                work[out + i] = smaller(work[a + i], work[b + i])
         elif code == op.EXTREME4 and value > 0:
             for i in range(count):
                 j = a + i
-                work[out + i] = _max(_max(work[j], work[j + b]), _max(work[j + b + b], work[j + b + b + b]))
+                work[out + i] = larger(larger(work[j], work[j + b]), larger(work[j + b + b], work[j + b + b + b]))
         elif code == op.EXTREME4:
             for i in range(count):
                 j = a + i
-                work[out + i] = _min(_min(work[j], work[j + b]), _min(work[j + b + b], work[j + b + b + b]))
+                work[out + i] = smaller(smaller(work[j], work[j + b]), smaller(work[j + b + b], work[j + b + b + b]))
         elif code == op.UNTIL or code == op.SINCE:
             for i in range(count):
                 j = count - uint64(1) - i if code == op.UNTIL else i
                 carried = work[out + j + stride] if code == op.UNTIL else work[out + j - stride]
                 if value > 0:
-                    work[out + j] = _max(work[a + j], _min(work[b + j], carried))
+                    work[out + j] = larger(work[a + j], smaller(work[b + j], carried))
                 else:
-                    work[out + j] = _min(work[a + j], _max(work[b + j], carried))
+                    work[out + j] = smaller(work[a + j], larger(work[b + j], carried))
         elif code == op.EMIT:
             for i in range(count):
-                results[emitted + i] = work[a + i]
+                results[emitted + i] = 0.0 if abs(work[a + i]) == tie else work[a + i]
             emitted += count
         elif code == op.FILL or code == op.UNKNOWN:
             guessed |= code == op.UNKNOWN
@@ -83,11 +83,11 @@ def run(
 
 
 @njit
-def _max(a: float, b: float) -> float:
+def larger(a: float, b: float) -> float:
     """One machine instruction, which the built-in is not, since it must care for NaN."""
     return a if a > b else b
 
 
 @njit
-def _min(a: float, b: float) -> float:
+def smaller(a: float, b: float) -> float:
     return a if a < b else b

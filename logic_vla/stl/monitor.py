@@ -35,7 +35,7 @@ class Monitor:
         self._names = signal_names(formula)
         assembler = Assembler(self._names, samples=1, finished=False)
         for atom in self._network.atoms:
-            assembler.emit(atom, 1)
+            assembler.emit(atom)
         work = np.zeros(assembler.rows + 1)
         self._atoms = np.frombuffer(bytearray(assembler.program), INSTRUCTION), work, np.zeros(len(self._network.atoms))
         self._inputs, self._slots = work.data, list(enumerate(self._names))

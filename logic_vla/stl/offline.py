@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from logic_vla.stl.assembler import Assembler
 from logic_vla.stl.errors import SignalError, missing_signal, not_a_formula
 from logic_vla.stl.formula import Formula, clauses, signal_names
 from logic_vla.stl.instructions import INSTRUCTION
-from logic_vla.stl.lowering import TIE, lookahead, lower
+from logic_vla.stl.lowering import lookahead, lower
 from logic_vla.stl.status import ClauseStatus, Status, decide
 
 Floats = NDArray[np.float64]
@@ -33,18 +34,18 @@ def robustness(
     horizon are refused. The result is NaN where it depends on something unobserved; `judge` gives the bounds there.
     `threads` defaults to numba's count (NUMBA_NUM_THREADS) for large batches.
     """
-    batch = _Batch(
-        [formulas] if isinstance(formulas, Formula | str) else list(formulas), signals, period, finished=True
-    )
-    for formula, program in zip(batch.formulas, batch.programs, strict=True):
+    listed = [formulas] if isinstance(formulas, Formula | str) else list(formulas)
+    batch = _Batch(listed, signals, period, finished=True)
+    programs = [batch.compile(formula) for formula in listed]
+    for formula, program in zip(listed, programs, strict=True):
         require_samples(formula, program.samples_needed, batch.samples, period)
-    result = np.empty((len(batch.formulas), batch.traces))
+    result = np.empty((len(listed), batch.traces))
 
     def store(traces: slice, low: Floats, high: Floats) -> None:
-        result[:, traces] = _without_ties(low if high is low else np.where(_agree(low, high), low, np.nan))
+        result[:, traces] = low if high is low else np.where(low == high, low, np.nan)
 
-    batch.run(store, threads)
-    result = result.reshape(len(batch.formulas), *batch.shape[:-1])
+    batch.run([programs], store, threads)
+    result = result.reshape(len(listed), *batch.shape[:-1])
     return result[0] if isinstance(formulas, Formula) else result
 
 
@@ -52,13 +53,16 @@ def robustness_signal(
     formula: Formula, signals: Signals, period: float, *, finished: bool = True, threads: int | None = None
 ) -> tuple[Floats, Floats]:
     """Lower and upper bounds on robustness at every sample, shaped like the signals and equal where all is known."""
-    batch = _Batch([formula], signals, period, finished, every_sample=True)
+    batch = _Batch([formula], signals, period, finished)
+    # Apart, because only the samples whose horizon passes the end are sure to need a second run for the upper bound.
+    tail = int(max(0, batch.samples - batch.compile(formula).lookahead))
+    parts = [[batch.compile(formula, samples)] for samples in (range(tail), range(tail, batch.samples)) if samples]
     lowers, uppers = np.empty((batch.traces, batch.samples)), np.empty((batch.traces, batch.samples))
 
     def store(traces: slice, low: Floats, high: Floats) -> None:
-        lowers[traces], uppers[traces] = _without_ties(low).T, _without_ties(high).T
+        lowers[traces], uppers[traces] = low.T, high.T
 
-    batch.run(store, threads)
+    batch.run(parts, store, threads)
     return lowers.reshape(batch.shape), uppers.reshape(batch.shape)
 
 
@@ -104,17 +108,19 @@ def require_samples(formula: Formula, needed: int, samples: int, period: float) 
 
 def _judge_each(formulas: Sequence[Formula], signals: Signals, period: float, finished: bool) -> list[ClauseStatus]:
     batch = _Batch(formulas, signals, period, finished)
+    programs = [batch.compile(formula, keep_ties=True) for formula in formulas]
     statuses: list[Status] = []
-    batch.run(lambda _, low, high: statuses.extend(map(decide, low[:, 0].tolist(), high[:, 0].tolist())), threads=1)
+    batch.run([programs], lambda _, low, high: statuses.extend(map(decide, low[:, 0].tolist(), high[:, 0].tolist())), 1)
     return [
         ClauseStatus.after(formula, status, program.lookahead, batch.samples, period, finished)
-        for formula, status, program in zip(formulas, statuses, batch.programs, strict=True)
+        for formula, status, program in zip(formulas, statuses, programs, strict=True)
     ]
 
 
 class _Program(NamedTuple):
     code: bytes
     rows: int
+    results: int
     lookahead: float
     samples_needed: int
 
@@ -128,33 +134,40 @@ def _names_read(formula: Formula) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=16_384)
 def _compile(
-    formula: Formula, period: float, names: tuple[str, ...], samples: int, finished: bool, count: int
+    formula: Formula, period: float, names: tuple[str, ...], samples: int, finished: bool, at: range, keep_ties: bool
 ) -> _Program:
     operator, assembler = lower(formula, period), Assembler(names, samples, finished)
-    assembler.emit(operator, count)
-    return _Program(assembler.program, assembler.rows, lookahead(operator), int(lookahead(operator, unbounded=0)) + 1)
+    assembler.emit(operator, at, keep_ties)
+    samples_needed = int(lookahead(operator, unbounded=0)) + 1
+    return _Program(assembler.program, assembler.rows, len(at), lookahead(operator), samples_needed)
 
 
 class _Batch:
-    def __init__(
-        self, formulas: Sequence[Formula], signals: Signals, period: float, finished: bool, every_sample: bool = False
-    ) -> None:
+    def __init__(self, formulas: Sequence[Formula], signals: Signals, period: float, finished: bool) -> None:
         names = tuple(sorted({name for formula in formulas for name in _names_read(formula)}))
         arrays = list(_arrays(names, signals).values())
-        self.formulas, self.shape = formulas, arrays[0].shape if arrays else (1,)
+        self.shape = arrays[0].shape if arrays else (1,)
         self.traces, self.samples = math.prod(self.shape[:-1]), self.shape[-1]
         self._arrays = [array.reshape(self.traces, self.samples) for array in arrays[: len(names)]]
-        self._count = self.samples if every_sample else 1
-        self.programs = [_compile(formula, period, names, self.samples, finished, self._count) for formula in formulas]
+        self._setting = period, names, self.samples, finished
 
-    def run(self, store: Callable[[slice, Floats, Floats], None], threads: int | None) -> None:
-        """Gives `store` each block of traces with its bounds, (results, traces): one array twice if they are equal."""
+    def compile(self, formula: Formula, at: range = range(1), keep_ties: bool = False) -> _Program:
+        return _compile(formula, *self._setting, at, keep_ties)
+
+    def run(
+        self, parts: list[list[_Program]], store: Callable[[slice, Floats, Floats], None], threads: int | None
+    ) -> None:
+        """Gives `store` each block of traces with its bounds, (results, traces): one array twice if they are equal.
+
+        A part runs a second time, for the upper bounds, only if it met something unknown.
+        """
         from numba import config
 
         from logic_vla.stl import machine
 
-        code = np.frombuffer(bytearray().join(program.code for program in self.programs), INSTRUCTION)
-        rows = max((program.rows for program in self.programs), default=len(self._arrays) * self.samples)
+        codes = [np.frombuffer(bytearray().join(program.code for program in part), INSTRUCTION) for part in parts]
+        edges = [0, *accumulate(sum(program.results for program in part) for part in parts)]
+        rows = max((program.rows for part in parts for program in part), default=len(self._arrays) * self.samples)
         width = max(1, min(self.traces, _BLOCK_VALUES // max(self.samples, rows // 16, 1)))
         starts = range(0, self.traces, width)
 
@@ -167,14 +180,17 @@ class _Batch:
                 )
                 for index, array in enumerate(self._arrays):
                     inputs[index] = array[start : start + lanes].T
-                low = high = np.empty((len(self.formulas) * self._count, lanes))
-                if machine.run(code, work, lanes, -math.inf, low.reshape(-1)):
-                    high = np.empty_like(low)
-                    machine.run(code, work, lanes, math.inf, high.reshape(-1))
+                low, unsure = np.empty((edges[-1], lanes)), []
+                for code, first in zip(codes, edges, strict=False):
+                    if machine.run(code, work, lanes, -math.inf, low[first:].reshape(-1)):
+                        unsure.append((code, first))
+                high = low.copy() if unsure else low
+                for code, first in unsure:
+                    machine.run(code, work, lanes, math.inf, high[first:].reshape(-1))
                 store(slice(start, start + lanes), low, high)
 
         if threads is None:
-            worthwhile = len(self.formulas) * self.traces * self.samples // _VALUES_PER_THREAD
+            worthwhile = sum(map(len, parts)) * self.traces * self.samples // _VALUES_PER_THREAD
             threads = min(config.NUMBA_NUM_THREADS, worthwhile)  # type: ignore[attr-defined]
         threads = min(threads, len(starts))
         if threads <= 1:
@@ -199,12 +215,3 @@ def _arrays(names: Sequence[str], signals: Signals) -> dict[str, Floats]:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in zip(names, arrays, strict=True))
         raise SignalError(f"Signals must share one shape, (traces, samples) or (samples,), but are: {shapes}.")
     return dict(zip(names, arrays, strict=True))
-
-
-def _agree(low: Floats, high: Floats) -> NDArray[np.bool_]:
-    return _without_ties(low) == _without_ties(high)
-
-
-def _without_ties(values: Floats) -> Floats:
-    values[np.abs(values) == TIE] = 0.0
-    return values

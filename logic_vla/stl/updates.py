@@ -6,14 +6,15 @@ Operators are written for `sign` +1. Their duals negate what they read and write
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 from numpy.typing import NDArray
 
-from logic_vla.stl.machine import run
+from logic_vla.stl.machine import larger, run, smaller
 from logic_vla.stl.network import ATOM, FOLD, JOIN, LEVEL, SINCE, SLIDE, UNTIL
 
 Floats = NDArray[np.float64]
 Table = NDArray[Any]
+Ring = tuple[int, int, int, float]  # its start, its mask, the latest time in it, and the value after that
 
 
 @njit(cache=True)
@@ -40,7 +41,7 @@ def advance(
         for side in range(2):
             if node.kind == ATOM:
                 margin = margins[node.link]
-                rings[side, node.ring + (now & node.mask)] = node.unseen[side] if margin != margin else margin
+                _write(rings, _ring(table, row, side), side, now, node.unseen[side] if margin != margin else margin)
             elif node.kind == FOLD:
                 _fold(table, rings, scratch, summaries, row, side, now)
             elif node.kind == SLIDE:
@@ -55,18 +56,40 @@ def advance(
 
 @njit(cache=True, forceinline=True)
 def read(table: Table, rings: Floats, row: int, side: int, time: int) -> float:
-    node = table[row]
-    return node.unseen[side] if time > node.top else rings[side, node.ring + (time & node.mask)]
+    return _at(rings, _ring(table, row, side), side, time)
 
 
 @njit(forceinline=True)
-def _operands(table: Table, rings: Floats, row: int, side: int, time: int) -> tuple[float, float]:
-    """Goal and hold, times the node's sign. Before the run no goal is met, and a missing hold always holds."""
+def _ring(table: Table, row: int, side: int) -> Ring:
+    """Loops take this first: the compiler cannot know that writing a ring leaves the table as it was."""
     node = table[row]
-    if time < 0:
-        return -np.inf, np.inf
-    hold = np.inf if node.hold < 0 else node.sign * read(table, rings, node.hold, side, time)
-    return node.sign * read(table, rings, node.goal, side, time), hold
+    return node.ring, node.mask, node.top, node.unseen[side]
+
+
+@njit(forceinline=True)
+def _at(rings: Floats, ring: Ring, side: int, time: int) -> float:
+    start, mask, top, unseen = ring
+    return unseen if time > top else rings[uint64(side), uint64(start + (time & mask))]
+
+
+@njit(forceinline=True)
+def _write(rings: Floats, ring: Ring, side: int, time: int, value: float) -> None:
+    rings[uint64(side), uint64(ring[0] + (time & ring[1]))] = value
+
+
+@njit(forceinline=True)
+def _sources(table: Table, row: int, side: int) -> tuple[float, Ring, Ring]:
+    """The node's sign, and the rings of its goal and hold. A missing hold always holds."""
+    node = table[row]
+    hold = (0, 0, -1, node.sign * np.inf) if node.hold < 0 else _ring(table, node.hold, side)
+    return float(node.sign), _ring(table, node.goal, side), hold
+
+
+@njit(forceinline=True)
+def _operands(rings: Floats, sources: tuple[float, Ring, Ring], side: int, time: int) -> tuple[float, float]:
+    """Goal and hold, times the sign. Before the run no goal is met."""
+    sign, goal, hold = sources
+    return (-np.inf, np.inf) if time < 0 else (sign * _at(rings, goal, side, time), sign * _at(rings, hold, side, time))
 
 
 @njit(forceinline=True)
@@ -83,12 +106,13 @@ def _sweep(table: Table, rings: Floats, row: int, side: int, bottom: int, top: i
         carried = node.sign * read(table, rings, node.link, side, node.last + 1)
     elif (not finished) if node.kind == UNTIL else top < node.last:
         carried = node.sign * node.unseen[side]
+    kind, sources, ring = node.kind, _sources(table, row, side), _ring(table, row, side)
     for step in range(top - bottom + 1):
-        time = bottom + step if node.kind == SINCE else top - step
-        goal, hold = _operands(table, rings, row, side, time)
-        value = max(goal, min(hold, carried))
-        rings[side, node.ring + (time & node.mask)] = node.sign * value
-        if node.kind != JOIN:
+        time = bottom + step if kind == SINCE else top - step
+        goal, hold = _operands(rings, sources, side, time)
+        value = larger(goal, smaller(hold, carried))
+        _write(rings, ring, side, time, sources[0] * value)
+        if kind != JOIN:
             carried = value
 
 
@@ -102,21 +126,22 @@ def _slide(table: Table, rings: Floats, scratch: Floats, row: int, side: int, bo
     # Before the run, and after the operands' rings, all times are alike: only one of them need be visited.
     latest = max(table[node.goal].top, table[node.hold].top if node.hold >= 0 else -1) + 1
     width = min(node.width, max(count, (latest - base if way > 0 else base) + 1))
+    sources, ring = _sources(table, row, side), _ring(table, row, side)
     for block in range(0, count, width):
         size = min(width, count - block)
         best, held = -np.inf, np.inf
         for step in range(width - 1, -1, -1):
-            goal, hold = _operands(table, rings, row, side, base + way * (block + step))
-            best, held = max(goal, min(hold, best)), min(hold, held)
+            goal, hold = _operands(rings, sources, side, base + way * (block + step))
+            best, held = larger(goal, smaller(hold, best)), smaller(hold, held)
             if step < size:
                 scratch[2 * step], scratch[2 * step + 1] = best, held
         best, held = -np.inf, np.inf
         for step in range(size):
             if step > 0:
-                goal, hold = _operands(table, rings, row, side, base + way * (block + width + step - 1))
-                best, held = max(best, min(held, goal)), min(held, hold)
-            value = max(scratch[2 * step], min(scratch[2 * step + 1], best))
-            rings[side, node.ring + ((origin + way * (block + step)) & node.mask)] = node.sign * value
+                goal, hold = _operands(rings, sources, side, base + way * (block + width + step - 1))
+                best, held = larger(best, smaller(held, goal)), smaller(held, hold)
+            value = larger(scratch[2 * step], smaller(scratch[2 * step + 1], best))
+            _write(rings, ring, side, origin + way * (block + step), sources[0] * value)
 
 
 @njit(forceinline=True)
@@ -129,7 +154,7 @@ def _fold(table: Table, rings: Floats, scratch: Floats, summaries: Floats, row: 
             for index in range(node.link, row):
                 member = table[index]
                 if member.fold == row:
-                    goal, hold = _operands(table, rings, index, side, time)
+                    goal, hold = _operands(rings, _sources(table, index, side), side, time)
                     if table[member.goal].fold == row:
                         goal = member.sign * scratch[member.goal]
                     if member.hold >= 0 and table[member.hold].fold == row:
@@ -145,7 +170,7 @@ def _fold(table: Table, rings: Floats, scratch: Floats, summaries: Floats, row: 
     for index in range(node.link, row):
         if table[index].fold == row:
             scratch[index] = read(table, rings, index, side, frontier)
-    rings[side, node.ring + (node.first & node.mask)] = _evaluate_summary(table, scratch, summaries, row, side)
+    _write(rings, _ring(table, row, side), side, node.first, _evaluate_summary(table, scratch, summaries, row, side))
     if side == 1:
         node.frontier = frontier
 
