@@ -13,7 +13,10 @@ from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
 from logic_vla.errors import InputError
 from logic_vla.stl.regions import Ball, Box, Region
 
-_VECTOR_COLUMNS = {"center": ("x", "y", "z"), "size": ("size_x", "size_y", "size_z")}
+_VECTOR_COLUMNS = {
+    field: [pattern.format(axis) for axis in "xyz"]
+    for field, pattern in {"center": "{}", "size": "size_{}", "min": "{}_min", "max": "{}_max"}.items()
+}
 
 _Point = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
 
@@ -100,5 +103,7 @@ def _from_table(path: Path, decimal: str | None) -> dict[str, dict[str, Any]]:
         shapes[name] = {"shape": kinds[row] or None, "radius": given.get("radius")}
         for field, titles in _VECTOR_COLUMNS.items():
             if any(title in given for title in titles):
-                shapes[name][field] = [given.get(title) for title in titles[: 2 + (titles[2] in given)]]
+                if lacking := [title for title in titles[:2] if title not in given]:
+                    raise InputError(f"{path}, line {table.lines[row]}: the region {name!r} lacks {lacking[0]}.")
+                shapes[name][field] = [given[title] for title in titles if title in given]
     return shapes

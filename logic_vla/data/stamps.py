@@ -1,10 +1,10 @@
 """A table's time column, as seconds."""
 
 import re
-from datetime import timezone
+from datetime import datetime
 
 import numpy as np
-from dateutil.parser import isoparse
+from dateutil import parser
 
 from logic_vla.data.poses import Floats
 from logic_vla.data.table import Table, split_unit
@@ -31,7 +31,8 @@ _NAMES = [
     "seconds",
 ]
 _TITLE = re.compile(rf"[%_]*({'|'.join(_NAMES)})(?:_?({'|'.join(_UNITS_S)}|utc))?")
-_CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
+_STAMP = re.compile(r"(?:([^:]{1,40}?)[T\s,_]+)?(?:(\d+):)?([0-5]?\d):([0-5]\d(?:[.,]\d+)?)\s*(\D.{0,20})?")
+_ANY_DAY = datetime(2000, 1, 1)
 _EPOCH_RANGE_S = 5e8, 5e9  # the years 1985 to 2128
 
 
@@ -67,25 +68,40 @@ def seconds_from_numbers(table: Table, column: int, values: Floats) -> Floats:
 
 
 def seconds_from_dates(table: Table, column: int) -> Floats:
-    """From ISO 8601 dates and times, or times of day."""
-    cells = table.cells(column)
-    is_clock, seconds = bool(_CLOCK.fullmatch(cells[0])), np.empty(len(cells))
-    for row, cell in enumerate(cells):
+    """From times of day, with or without a date. Whether the day or the month comes first seldom matters."""
+    hours: dict[tuple[str, str, str], tuple[float, float]] = {}
+    readings = np.empty((len(table.rows), 2))
+    for row, cell in enumerate(table.cells(column)):
         try:
-            seconds[row] = _clock_seconds(cell) if is_clock else _date_seconds(cell)
+            hour, seconds = _split_at_hour(cell)
+            if hour not in hours:
+                hours[hour] = _hour_s(*hour, day_first=False), _hour_s(*hour, day_first=True)
         except (ValueError, OverflowError):
             raise table.error(row, column, "is not a time. Use seconds, 12:00:01.5 or 2025-03-01T12:00:01.5.") from None
-    if is_clock:
-        seconds[1:] += 86_400 * np.cumsum(np.diff(seconds) < -80_000)  # past midnight
-    return seconds - seconds.min()
+        readings[row] = np.subtract(hours[hour], next(iter(hours.values()))) + seconds
+    for row in np.flatnonzero(readings[:, 0] != readings[:, 1]):
+        raise table.error(row, column, "may give the day or the month first. Write dates like 2025-03-01.")
+    times_s = readings[:, 0]
+    if not any(date for date, _, _ in hours):
+        times_s[1:] += 86_400 * np.cumsum(np.diff(times_s) < -80_000)  # past midnight
+    return (times_s - times_s.min()).round(9)
 
 
-def _clock_seconds(text: str) -> float:
-    if not (clock := _CLOCK.fullmatch(text)):
-        raise ValueError(text)
-    return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+def _split_at_hour(cell: str) -> tuple[tuple[str, str, str], float]:
+    """The date, the hour, and any AM, PM or zone; then the seconds since that hour began."""
+    if not (stamp := _STAMP.fullmatch(cell)):
+        raise ValueError(cell)
+    date, hour, minutes, seconds, suffix = stamp.groups("")
+    if not hour and seconds.isdigit():  # 12:30 holds hours and minutes after a date, and is in doubt without one
+        if not date:
+            raise ValueError(cell)
+        hour, minutes, seconds = minutes, seconds, "0"
+    return (date, hour or "0", suffix), int(minutes) * 60 + float(seconds.replace(",", "."))
 
 
-def _date_seconds(text: str) -> float:
-    moment = isoparse(text.replace("/", "-").replace(" UTC", "Z").replace(" +", "+").replace(" -", "-"))
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+def _hour_s(date: str, hour: str, suffix: str, day_first: bool) -> float:
+    if not date and not suffix:
+        return int(hour) * 3600.0
+    day_first = day_first and not date[:4].isdigit()
+    text = f"{date} {hour}:00 {suffix}"
+    return parser.parse(text, default=_ANY_DAY, dayfirst=day_first, tzinfos=lambda _, offset: offset or 0).timestamp()

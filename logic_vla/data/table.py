@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import SupportsIndex
 
@@ -20,6 +21,8 @@ _SEPARATORS = ",;\t| "
 _WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], math.nan) | {"true": 1.0, "false": 0.0}
 _UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]$")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} '’\u00a0\u202f]\d{{3}})+") for mark in ".,"}
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|```")  # but not a spreadsheet's error, such as #DIV/0!
+_UNIT_CELL = re.compile(r"[(\[]?(|-|[mnuµ]?s|sec|[mck]?m|rad|deg|°)(/s\S*)?[)\]]?", re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -123,9 +126,12 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     for number, row in numbered:
         if len(row) != len(header) and (separator == " " or any(cell.strip() for cell in row[len(header) :])):
             raise InputError(f"{path}, line {number}: {len(row)} values under {len(header)} column names.")
+    titles = [title.strip().strip("'") for title in header]
+    if numbered and _is_units([cell for title, cell in zip(titles, numbered[0][1], strict=False) if is_wanted(title)]):
+        units = (cell.strip(" ()[]-") for cell in numbered.pop(0)[1])
+        titles = [f"{title} ({unit})" if unit else title for title, unit in zip_longest(titles, units, fillvalue="")]
     if not numbered:
         raise InputError(f"{path} has no rows under its header.")
-    titles = [title.strip().strip("'") for title in header]
     return Table(path, separator, titles, [row for _, row in numbered], [number for number, _ in numbered])
 
 
@@ -141,9 +147,14 @@ def _is_over_numbers(header: list[str], lines: list[str], index: int) -> bool:
     return len(below) == len(header) and any(_number(cell, ".") is not None for cell in below)
 
 
+def _is_units(cells: list[str]) -> bool:
+    """Loggers often put a row of units under the header."""
+    return any(cell.strip(" -") for cell in cells) and all(_UNIT_CELL.fullmatch(cell.strip()) for cell in cells)
+
+
 def _is_data(row: list[str], header: list[str]) -> bool:
     joined = "".join(row).strip()
-    return bool(joined) and row != header and (not joined.startswith("#") or joined.startswith("#N/A"))
+    return bool(joined) and row != header and not _COMMENT.match(joined)
 
 
 def _number(text: str, decimal: str) -> float | None:

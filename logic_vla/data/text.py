@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import webencodings
 
 from logic_vla.errors import InputError
 
 
 def read_text(path: Path, max_bytes: int) -> str:
+    """UTF-8, or what its byte-order mark says. Other code pages lose their accents, but never a digit."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -15,7 +16,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is too large; the limit is {max_bytes:,} bytes.")
-    text = from_bytes(data, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None or "\0" in str(text):
+    text, _ = webencodings.decode(data, "utf-8")
+    if "\0" in text:
         raise InputError(f"{path} is not a text file.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

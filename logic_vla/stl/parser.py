@@ -74,6 +74,7 @@ def _explain(error: UnexpectedToken, text: str) -> FormulaSyntaxError:
         return FormulaSyntaxError("Write '==' to compare; '=' names a sub-formula.", text, text.index("=", offset))
     if previous.type in _TEMPORAL and token.type in ("COMPARISON", "TIMES", "DIVIDE", "POWER"):
         advice = f"{str(previous)!r} is an operator, so it cannot name a signal."
+        advice += f" Write {previous.lower()}, which matches a column of either case." * (len(previous) == 1)
     elif sum((part == "[") - (part == "]") for part in earlier) > 0 or token.type == "LSQB":
         advice = "A window follows G, F, U, W, H, O or S, and looks like [0,5] or [0,500ms]."
     elif "NUMBER" in accepted:
