@@ -42,3 +42,8 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python benchmarks/stl_peers.py
+	$(BIN)/python benchmarks/stl_scale.py
+	$(BIN)/python benchmarks/policy_latency.py

@@ -50,7 +50,7 @@ def find_time_column(table: Table) -> int | None:
 
 
 def holds_dates(table: Table, column: int) -> bool:
-    return any(re.search(r":|\d[-/]\d", cell) for cell in table.cells(column)[:3])
+    return any(re.search(r":|\d[-/]\d", cell) for cell in table.cells(column, 3))
 
 
 def seconds_from_numbers(table: Table, column: int, values: Floats) -> Floats:
@@ -79,7 +79,7 @@ def seconds_from_dates(table: Table, column: int) -> Floats:
         except (ValueError, OverflowError):
             raise table.error(row, column, "is not a time. Use seconds, 12:00:01.5 or 2025-03-01T12:00:01.5.") from None
         readings[row] = np.subtract(hours[hour], next(iter(hours.values()))) + seconds
-    for row in np.flatnonzero(readings[:, 0] != readings[:, 1]):
+    for row in np.flatnonzero(readings[:, 0] != readings[:, 1]).tolist():
         raise table.error(row, column, "may give the day or the month first. Write dates like 2025-03-01.")
     times_s = readings[:, 0]
     if not any(date for date, _, _ in hours):

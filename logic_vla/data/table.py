@@ -31,7 +31,7 @@ class Table:
     path: Path
     separator: str
     header: list[str]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     lines: list[int]  # where each row is in the file
 
     def find(self, name: str) -> int | None:
@@ -51,8 +51,8 @@ class Table:
             raise InputError(f"{self.path} has no column {name!r}. {choices_hint(name, filter(None, self.header))}")
         return index
 
-    def cells(self, column: int) -> list[str]:
-        return [row[column].strip() if column < len(row) else "" for row in self.rows]
+    def cells(self, column: int, count: int | None = None) -> list[str]:
+        return [row[column].strip() if column < len(row) else "" for row in self.rows[:count]]
 
     def numbers(self, columns: Iterable[int], decimal: str | None = None) -> dict[int, Floats]:
         """The columns' values, with NaN where one is missing. `decimal` is the decimal mark, if known."""
@@ -120,19 +120,21 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table:
             raise InputError(f"{path} is empty.")
         _, minus_index, _, separator, header = max(candidates)
         body = _split(lines[1 - minus_index :], separator)
-        numbered = [(number, row) for number, row in enumerate(body, 2 - minus_index) if _is_data(row, header)]
+        # Tuples, which the garbage collector stops visiting: with lists it takes most of a large file's time.
+        rows = {number: tuple(row) for number, row in enumerate(body, 2 - minus_index) if _is_data(row, header)}
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from None
-    for number, row in numbered:
+    for number, row in rows.items():
         if len(row) != len(header) and (separator == " " or any(cell.strip() for cell in row[len(header) :])):
             raise InputError(f"{path}, line {number}: {len(row)} values under {len(header)} column names.")
     titles = [title.strip().strip("'") for title in header]
-    if numbered and _is_units([cell for title, cell in zip(titles, numbered[0][1], strict=False) if is_wanted(title)]):
-        units = (cell.strip(" ()[]-") for cell in numbered.pop(0)[1])
+    first = next(iter(rows), 0)
+    if rows and _is_units([cell for title, cell in zip(titles, rows[first], strict=False) if is_wanted(title)]):
+        units = (cell.strip(" ()[]-") for cell in rows.pop(first))
         titles = [f"{title} ({unit})" if unit else title for title, unit in zip_longest(titles, units, fillvalue="")]
-    if not numbered:
+    if not rows:
         raise InputError(f"{path} has no rows under its header.")
-    return Table(path, separator, titles, [row for _, row in numbered], [number for number, _ in numbered])
+    return Table(path, separator, titles, list(rows.values()), list(rows))
 
 
 def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
