@@ -62,6 +62,7 @@ def nano_network(card: PolicyCard, tokenizer: Tokenizer) -> VlaNetwork:
         chunk_size=card.chunk_length,
         max_action_dim=ACTION_DIMENSIONS,
         min_period=0.1,
+        time_sampling_beta_alpha=2.5,  # trains mostly at high noise, where the route is chosen
         attn_implementation="eager",  # twice as fast as SDPA at this size
     )
     pi05 = PI05ForConditionalGeneration(config)

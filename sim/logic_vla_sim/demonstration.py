@@ -1,5 +1,7 @@
 """Records the scripted expert, with drifts for it to recover from."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from logic_vla.data.demos import Demos
@@ -9,8 +11,16 @@ from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import Scene
 from logic_vla_sim.simulator import Simulator
 
-_DRIFT_S = (0.5, 2.0)
-_DRIFTS_PER_DEMO = (0, 0, 1, 1, 2)
+_DRIFTS_PER_DEMO = (0, 0, 1, 1, 1, 2, 2)
+_LATEST_DRIFT_SHARE = 0.6  # of the duration; later ones would find the robot parked
+_SHOVE_S = (0.5, 2.5)
+_HESITATION_S = (1.5, 5.0)
+_RECOVERY_S = 1.5
+_RECOVERY_FRAMES = 3.0  # how much more often a frame is taken in a recovery, and at rest
+_RESTING_FRAMES = 0.3
+_RESTING_MPS = 0.02
+
+Drift = Callable[[float, Floats, Floats], Floats]  # from the time, the pose and the expert's command to the base's
 
 
 def record_demo(
@@ -18,45 +28,66 @@ def record_demo(
 ) -> Demos:
     """One successful demo at the card's rate and image size, with frames at about `frame_share` of its steps.
 
-    During a drift the base ignores the expert. No frame is taken whose chunk would hold a drift, so a policy learns
-    the recovery and not the drift.
+    No frame is taken whose chunk would hold a drift, so a policy learns the recovery and not the drift.
     """
     steps = round(card.duration_s / card.period_s) + 1
     while True:
         task = str(rng.choice(scene.tasks))
         simulator.reset(task, rng)
         expert = scene.make_expert(simulator.true_pose(), rng)
-        drifts = _sample_drifts(steps, card.period_s, scene.max_speed_mps, rng)
-        # Every run starts at rest at step 0, where the route is still open, so that frame is always wanted.
-        wanted = rng.random(steps) < frame_share
-        wanted[0] = True
-        for step in drifts:
-            wanted[max(0, step - card.chunk_length + 1) : step + 1] = False
+        drifts = _sample_drifts(scene, simulator.true_pose(), card.period_s, rng)
+        chances = _frame_chances(steps, card, frame_share, list(drifts))
 
-        poses, measured, images = [], [], []
+        poses, frame_steps, measured, images = [], [], [], []
         for step in range(steps):
-            poses.append(simulator.true_pose())
-            if wanted[step]:
+            time_s, pose = step * card.period_s, simulator.true_pose()
+            poses.append(pose)
+            command = expert.command(time_s, pose)
+            is_resting = step > 0 and np.linalg.norm(command[:3]) < _RESTING_MPS
+            if rng.random() < chances[step] * (_RESTING_FRAMES if is_resting else 1):
+                frame_steps.append(step)
                 measured.append(simulator.measured_pose())
                 images.append(letterbox(simulator.image_rgb(), card.image_size))
-            command = expert.command(step * card.period_s, poses[-1])
-            simulator.step(drifts.get(step, command), card.period_s)
+            simulator.step(drifts[step](time_s, pose, command) if step in drifts else command, card.period_s)
         if simulator.task_success() and images:
             return Demos(
                 tasks=np.array([task]),
                 poses=np.array([poses]),
                 frame_demo=np.zeros(len(images), np.int64),
-                frame_step=np.flatnonzero(wanted),
+                frame_step=np.array(frame_steps),
                 frame_pose=np.array(measured),
                 frame_image=np.array(images),
             )
 
 
-def _sample_drifts(steps: int, period_s: float, max_speed_mps: float, rng: np.random.Generator) -> dict[int, Floats]:
-    """The body velocity that replaces the expert's, by step. Late drifts would find the robot parked."""
-    drifts: dict[int, Floats] = {}
+def _frame_chances(steps: int, card: PolicyCard, frame_share: float, drifting: list[int]) -> Floats:
+    chances = np.full(steps, frame_share)
+    chances[0] = 1  # every run starts there, at rest and with its route still open
+    for step in drifting:
+        chances[step + 1 : step + 1 + round(_RECOVERY_S / card.period_s)] = _RECOVERY_FRAMES * frame_share
+    for step in drifting:
+        chances[max(0, step - card.chunk_length + 1) : step + 1] = 0
+    return chances
+
+
+def _sample_drifts(scene: Scene, start_pose: Floats, period_s: float, rng: np.random.Generator) -> dict[int, Drift]:
+    """By step."""
+    drifts: dict[int, Drift] = {}
     for _ in range(rng.choice(_DRIFTS_PER_DEMO)):
-        first = int(rng.integers(0, steps * 3 // 4))
-        velocity = rng.uniform([0, -0.8, 0, -0.8], [0.9, 0.8, 0, 0.8]) * max_speed_mps
-        drifts |= dict.fromkeys(range(first, first + round(rng.uniform(*_DRIFT_S) / period_s)), velocity)
+        is_shove = rng.random() < 0.4
+        drift = _shove(scene, rng) if is_shove else _hesitation(scene, start_pose, rng)
+        first = int(max(0, rng.uniform(-0.1, _LATEST_DRIFT_SHARE)) * scene.duration_s / period_s)
+        length = round(rng.uniform(*(_SHOVE_S if is_shove else _HESITATION_S)) / period_s)
+        drifts |= dict.fromkeys(range(first, first + length), drift)
     return drifts
+
+
+def _shove(scene: Scene, rng: np.random.Generator) -> Drift:
+    velocity = rng.uniform([0, -0.8, 0, -0.8], [1, 0.8, 0, 0.8]) * scene.max_speed_mps
+    return lambda *_: velocity
+
+
+def _hesitation(scene: Scene, start_pose: Floats, rng: np.random.Generator) -> Drift:
+    """Steers between the demo's route and another, as a policy does that has not made up its mind."""
+    other, share = scene.make_expert(start_pose, rng), rng.uniform(0.3, 0.7)
+    return lambda time_s, pose, command: (1 - share) * command + share * other.command(time_s, pose)

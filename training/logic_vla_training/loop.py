@@ -4,12 +4,14 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from logic_vla.data.atomic import replacing
 from logic_vla.errors import InputError
@@ -17,12 +19,14 @@ from logic_vla.report.progress import progress_bar
 
 SAVE_EVERY_S = 30.0
 _WARMUP_SHARE = 0.03
+_LEAST_MUON_SIDE = 16  # narrower matrices, such as those that read and write actions, stay with AdamW
 
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
+    optimiser: Literal["adamw", "muon"] = "adamw"
 
     def rate_at(self, step: int) -> float:
         """A linear warm-up, then a cosine to zero."""
@@ -38,9 +42,9 @@ def optimise(
     Each step's randomness comes from the seed and the step's number alone, so no generator has to be saved.
     """
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimiser = torch.optim.AdamW(weights.values(), betas=(0.9, 0.95), weight_decay=0.0, fused=True)
+    optimisers = _optimisers(list(weights.values()), schedule)
     state_path = folder / "state.safetensors"
-    losses = _restore(state_path, weights, optimiser) if state_path.exists() else []
+    losses = _restore(state_path, weights, optimisers) if state_path.exists() else []
     device = next(model.parameters()).device
     saved_at = time.monotonic()
     with progress_bar(folder.name, schedule.steps, done=len(losses)) as advance:
@@ -54,13 +58,25 @@ def optimise(
             model.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-            optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
-            optimiser.step()
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
+                optimiser.step()
             losses.append(loss.item())
             advance(f"loss {np.mean(losses[-100:]):.4f}")
             if time.monotonic() - saved_at > SAVE_EVERY_S or len(losses) == schedule.steps:
-                _save(state_path, weights, optimiser, losses)
+                _save(state_path, weights, optimisers, losses)
                 saved_at = time.monotonic()
+
+
+def _optimisers(weights: list[nn.Parameter], schedule: Schedule) -> list[Optimizer]:
+    def is_muons(weight: nn.Parameter) -> bool:
+        return schedule.optimiser == "muon" and weight.ndim == 2 and min(weight.shape) >= _LEAST_MUON_SIDE
+
+    others = [weight for weight in weights if not is_muons(weight)]
+    optimisers: list[Optimizer] = [torch.optim.AdamW(others, betas=(0.9, 0.95), weight_decay=0.0, fused=True)]
+    if matrices := list(filter(is_muons, weights)):
+        optimisers.append(torch.optim.Muon(matrices, weight_decay=0.0, adjust_lr_fn="match_rms_adamw"))
+    return optimisers
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -71,24 +87,26 @@ def _has_bfloat16(device: torch.device) -> bool:
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def _save(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer, losses: list[float]) -> None:
+def _save(path: Path, weights: dict[str, nn.Parameter], optimisers: list[Optimizer], losses: list[float]) -> None:
     tensors = {"losses": torch.tensor(losses), **{name: weight.detach() for name, weight in weights.items()}}
-    for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{key}": value for key, value in moments.items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, moments in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{key}": value for key, value in moments.items()}
     with replacing(path) as draft:
         save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, draft)
 
 
 @torch.no_grad()
-def _restore(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer) -> list[float]:
+def _restore(path: Path, weights: dict[str, nn.Parameter], optimisers: list[Optimizer]) -> list[float]:
     """Returns the loss of each step taken so far."""
     tensors = load_file(path)
     losses = tensors.pop("losses").tolist()
     for name, weight in weights.items():
         weight.copy_(tensors.pop(name))
-    state = optimiser.state_dict()
+    states = [optimiser.state_dict() for optimiser in optimisers]
     for name, value in tensors.items():
-        index, key = name.split("/")
-        state["state"].setdefault(int(index), {})[key] = value
-    optimiser.load_state_dict(state)
+        number, index, key = name.split("/")
+        states[int(number)]["state"].setdefault(int(index), {})[key] = value
+    for optimiser, state in zip(optimisers, states, strict=True):
+        optimiser.load_state_dict(state)
     return losses

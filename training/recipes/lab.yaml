@@ -6,13 +6,13 @@ seed: 0
 interface: {image_size: 64, period_s: 0.1, chunk_length: 30}
 demos: {count: 5000, frame_share: 0.1}
 
-base: {steps: 6000, batch: 48, noise_draws: 2, start_weight: 3, learning_rate: 0.002}
+base: {steps: 6000, batch: 48, noise_draws: 2, start_weight: 3, optimiser: muon, learning_rate: 0.003}
 
 adapter:
   ranks: {backbone: 16, expert: 32}
   encoder: {width: 128, tokens: 4}
-encoder: {steps: 3000, batch: 128, demos_per_step: 64, robustness_scale: 0.3, learning_rate: 0.002}
-sft: {steps: 8000, batch: 48, noise_draws: 2, start_weight: 3, learning_rate: 0.002}
+encoder: {steps: 3000, batch: 128, demos_per_step: 64, robustness_scale: 0.3, optimiser: muon, learning_rate: 0.002}
+sft: {steps: 8000, batch: 48, noise_draws: 2, start_weight: 3, optimiser: muon, learning_rate: 0.003}
 
 bank:
   size: 12000
