@@ -5,6 +5,7 @@ from dataclasses import asdict
 from builtin_interfaces.msg import Time
 
 import logic_vla.msg as msg
+from logic_vla import stl
 from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import Topics
@@ -19,6 +20,7 @@ from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 class MonitorNode(Shell):
     def __init__(self) -> None:
         super().__init__("monitor")
+        stl.Monitor(stl.parse("x > 0"), CONTROL_PERIOD_S)  # compiles now, rather than while a task waits
         self._referee = Referee()
         self._verdicts = self.create_publisher(msg.Verdict, "verdict", 1)
         # A deep queue: poses count by their stamps, so a busy moment here must not turn into a gap.

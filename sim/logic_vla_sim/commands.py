@@ -39,7 +39,6 @@ def rollout(
     from logic_vla.data.runs import episode_folder, require_fresh
     from logic_vla.report.progress import progress_bar
     from logic_vla.report.rollouts import write_report
-    from logic_vla.runtime.admission import admit
     from logic_vla_sim.rollout import open_rollouts
 
     require_fresh(out)
@@ -47,7 +46,7 @@ def rollout(
     plan = [(formula, number) for formula in specs for number in range(episodes)]
     finished = []
     with open_rollouts(scene, checkpoint, latency, stop_on_violation=on_violation is OnViolation.STOP) as rollouts:
-        for warning in [warning for formula in specs for warning in admit(rollouts.policy.card, task, formula)]:
+        for warning in [warning for formula in specs for warning in rollouts.admit(task, formula)]:
             print(f"warning: {warning}", file=sys.stderr)
         with progress_bar("episodes", len(plan)) as advance:
             for index, (formula, number) in enumerate(plan):

@@ -14,6 +14,7 @@ from logic_vla.data.poses import pose_signals
 from logic_vla.data.runs import TRACE_DECIMALS, EpisodeResult, Rollout
 from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.errors import InputError, needs_extra
+from logic_vla.runtime.admission import admit
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla_sim.episode import run_episode, scene_limits
 from logic_vla_sim.scenes import Scene, get_scene
@@ -33,13 +34,18 @@ class Rollouts:
     latency_s: float
     stop_on_violation: bool
 
+    def admit(self, task: str, spec: str | None) -> list[str]:
+        """Raises InputError for what cannot be run, and returns the policy's warnings."""
+        warnings = admit(self.policy.card, task, spec)
+        if spec is not None:
+            formula = stl.parse(spec)
+            if MAX_HORIZON_S < (horizon_s := stl.horizon(formula)) < math.inf:
+                raise InputError(f"The formula looks {horizon_s:g} s ahead; a rollout's limit is {MAX_HORIZON_S:g} s.")
+            stl.Monitor(formula, CONTROL_PERIOD_S)  # refuses a window that holds no sample
+        return warnings
+
     def run(self, task: str, spec: str | None, seed: Sequence[int], conditioned: bool = True) -> Rollout:
         """`seed` fixes the start, the sensor noise and the policy's noise, whatever ran before."""
-        formula = None if spec is None else stl.parse(spec)
-        if formula is not None and MAX_HORIZON_S < stl.horizon(formula) < math.inf:
-            raise InputError(
-                f"The formula looks {stl.horizon(formula):g} s ahead; a rollout's limit is {MAX_HORIZON_S:g} s."
-            )
         rng = np.random.default_rng(seed)
         self.policy.reseed(int(rng.integers(2**63)))
         episode = run_episode(
@@ -55,7 +61,7 @@ class Rollouts:
             conditioned=conditioned,
         )
         poses = episode.true_poses.round(TRACE_DECIMALS)  # so that the verdict is the one that trace.csv gives
-        status = None if formula is None else stl.judge(formula, pose_signals(poses), CONTROL_PERIOD_S)
+        status = None if spec is None else stl.judge(stl.parse(spec), pose_signals(poses), CONTROL_PERIOD_S)
         lower, upper, verdict = status or (None, None, None)
         result = EpisodeResult(
             task=task,

@@ -31,6 +31,7 @@ PATIENCE_S = 120  # only a failing test waits this long
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_PYTHON_CHECK_FIELDS="1", OMP_NUM_THREADS="1")
 for variable in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER":
     os.environ.pop(variable, None)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
 DOMAINS = (1 + (os.getpid() * 7 + number) % 100 for number in itertools.count())
 
 
