@@ -60,7 +60,7 @@ class Driver:
 
     def tick(self, now_s: float, monotonic_s: float) -> Command:
         task = self.task
-        self._gate.check(monotonic_s, running=task is not None and task.started_s is not None)
+        self._gate.check(monotonic_s, running=task is not None and task.started_s is not None and not self.ended)
         if task and not (self._gate.armed and self._gate.armings == self._arming):
             self.ended = self.ended or self._gate.last_latch
         if task is None or task.started_s is None or self.ended:

@@ -159,6 +159,14 @@ def test_silence_latches(robot, source, stop):
     assert not robot.gate.armed and robot.gate.last_latch == stop
 
 
+def test_a_task_that_a_dead_prompt_node_left_behind_does_not_undo_rearming(robot):
+    driver, gate, later_s = robot.drive().driver, robot.gate, robot.now_s + 1
+    gate.report_estop("/stop", False, later_s)
+    assert driver.tick(later_s, later_s).stop.code == "node_silent" and not gate.armed
+    assert gate.arm(later_s) == []
+    assert not driver.tick(later_s, later_s).velocity_body.any() and gate.armed
+
+
 def test_a_silent_tracker_ends_the_task(robot):
     robot.drive().silent.add("tracker")
     assert robot.run(1.2) == "mmmmm00000.."
