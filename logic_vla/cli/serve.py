@@ -1,6 +1,7 @@
 """logic-vla serve"""
 
 import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -38,3 +39,4 @@ def serve(
 
         with suppress(KeyboardInterrupt):
             asyncio.run(run())
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # ros2 launch may send a second one, into torch's exit handlers
