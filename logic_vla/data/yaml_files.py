@@ -1,10 +1,10 @@
 """YAML files that people write, read into pydantic models."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
 from logic_vla.data.text import read_text
 from logic_vla.errors import InputError, validation_summary
@@ -23,6 +23,12 @@ def _is_readable(version: int) -> int:
 FirstVersion = Annotated[int, AfterValidator(_is_readable)]
 
 
+def in_any_case(choices: Any) -> BeforeValidator:
+    """Lets a field of the Literal type `choices` be written in any letter case."""
+    spellings = {choice.lower(): choice for choice in get_args(choices)}
+    return BeforeValidator(lambda value: spellings.get(str(value).lower(), value))
+
+
 class _TextLoader(yaml.BaseLoader):
     """Leaves scalars as text for pydantic, so that 1e-1 is a number and `on` is a name. A repeated key is an error."""
 
@@ -36,9 +42,10 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def load_yaml(path: Path, model: type[Model]) -> Model:
-    """JSON is YAML too. Tabs count as spaces."""
+    """JSON is YAML too. Tabs and no-break spaces count as spaces."""
+    text = read_text(path, MAX_BYTES).expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        return validated(yaml.load(read_text(path, MAX_BYTES).expandtabs(4), _TextLoader) or {}, model, path)
+        return validated(yaml.load(text, _TextLoader) or {}, model, path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: {error.problem}.") from None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from logic_vla.data.yaml_files import FirstVersion
+from logic_vla.data.yaml_files import FirstVersion, in_any_case
 from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.runtime.watchdog import Timeouts
@@ -20,6 +20,7 @@ def _topic_name(name: str) -> str:
 
 
 Topic = Annotated[str, AfterValidator(_topic_name)]
+PoseType = Literal["Odometry", "PoseStamped", "PoseWithCovarianceStamped"]
 
 
 class Topics(Settings, frozen=True):
@@ -27,7 +28,7 @@ class Topics(Settings, frozen=True):
 
     image: Topic = Field(default="image", description="The camera: sensor_msgs/Image, reliable")
     pose: Topic = Field(default="pose", description="The robot's pose, at 20 Hz or more")
-    pose_type: Literal["Odometry", "PoseStamped", "PoseWithCovarianceStamped"] = Field(
+    pose_type: Annotated[PoseType, in_any_case(PoseType)] = Field(
         default="Odometry", description="Odometry, PoseStamped or PoseWithCovarianceStamped"
     )
     cmd_vel: Topic = Field(default="cmd_vel", description="The base's velocity command: geometry_msgs/Twist")

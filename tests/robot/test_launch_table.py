@@ -44,6 +44,11 @@ def test_names_a_bad_argument(arguments, cause):
         table(**arguments)
 
 
+def test_letter_case_and_pasted_spaces_change_nothing(tmp_path):
+    (tmp_path / "robot.yaml").write_text(HSR.read_text().replace(": Odometry", ":\N{NO-BREAK SPACE}odometry"))
+    assert load_yaml(tmp_path / "robot.yaml", RobotConfig) == load_yaml(HSR, RobotConfig)
+
+
 def test_the_hsr_config_spells_out_the_defaults():
     config = load_yaml(HSR, RobotConfig)
     assert config == RobotConfig(topics=config.topics)

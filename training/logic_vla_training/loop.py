@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from logic_vla.data.atomic import replacing
+from logic_vla.data.yaml_files import in_any_case
 from logic_vla.errors import InputError
 from logic_vla.report.progress import progress_bar
 
@@ -21,12 +22,14 @@ SAVE_EVERY_S = 30.0
 _WARMUP_SHARE = 0.03
 _LEAST_MUON_SIDE = 16  # narrower matrices, such as those that read and write actions, stay with AdamW
 
+OptimiserName = Literal["adamw", "muon"]
+
 
 class Schedule(BaseModel, frozen=True, extra="forbid"):
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
-    optimiser: Literal["adamw", "muon"] = "adamw"
+    optimiser: Annotated[OptimiserName, in_any_case(OptimiserName)] = "adamw"
 
     def rate_at(self, step: int) -> float:
         """A linear warm-up, then a cosine to zero."""
