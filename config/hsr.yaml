@@ -9,6 +9,7 @@ topics:
   cmd_vel: /omni_base_controller/cmd_vel
   # Each must keep publishing, or the robot will not arm. An HSR-C adds /emergency_stop_button and /wireless_stop_button.
   estops: [/runstop_button]
+  # Each must have a publisher, or the robot will not arm.
   bumpers: [/base_f_bumper_sensor, /base_b_bumper_sensor]
 
 limits:

@@ -22,7 +22,6 @@ _MEANINGS = {
     "safety": "it can be violated early, but satisfied only when the run ends",
     "other": "it may stay undecided until the run ends",
 }
-_CONTROL_PERIOD_S = 0.1
 
 
 def check(
@@ -41,8 +40,8 @@ def check(
     formula = load_formula(text, regions, decimal)
     if period is not None:
         lower(formula, period)
-    horizon_s, kind = stl.horizon(formula, period or _CONTROL_PERIOD_S), stl.classify(formula)
-    names = stl.signal_names(formula)
+    horizon_s = stl.horizon(formula) if period is None else stl.horizon(formula, period)
+    kind, names = stl.classify(formula), stl.signal_names(formula)
     if plot:
         tree_figure(formula).savefig(plot)
     if as_json:

@@ -15,7 +15,7 @@ def serve(
     checkpoint: Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the lab's.")] = None,
     host: Annotated[str, typer.Option(help="Off loopback, LOGIC_VLA_API_KEY must hold a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the sampler's noise.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63, help="Seeds the sampler's noise.")] = None,
 ) -> None:
     """Serve a policy over openpi's WebSocket protocol."""
     import asyncio

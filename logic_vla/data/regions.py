@@ -10,7 +10,7 @@ from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from logic_vla.data.table import read_table, split_unit
 from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
-from logic_vla.errors import InputError
+from logic_vla.errors import InputError, choices_hint
 from logic_vla.stl.regions import Ball, Box, Region
 
 _VECTOR_COLUMNS = {
@@ -91,6 +91,11 @@ def _from_table(path: Path, decimal: str | None) -> dict[str, dict[str, Any]]:
     numeric = ["radius", "format_version", *(title for titles in _VECTOR_COLUMNS.values() for title in titles)]
     table = read_table(path, lambda title: split_unit(title.strip())[0] in ("name", *numeric))
     found = {title: column for title in numeric if (column := table.find(title)) is not None}
+    for column, title in enumerate(table.header):
+        # A misspelt z_min, or a yaw, must not leave a region of another shape than the one meant.
+        is_read = column in found.values() or split_unit(title)[0] in ("name", "id", "")
+        if not is_read and any(re.fullmatch(r"[-+−]?[\d.,]+", cell) for cell in table.cells(column)):
+            raise InputError(f"{path}: the column {title!r} is no part of a region. {choices_hint(title, numeric)}")
     numbers, names, kind = table.numbers(found.values(), decimal), table.column("name"), table.find("shape")
     kinds = [""] * len(table.rows) if kind is None else table.cells(kind)
     shapes: dict[str, dict[str, Any]] = {}

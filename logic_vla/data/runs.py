@@ -78,7 +78,8 @@ def episode_folder(run: Path, index: int) -> Path:
 
 def require_fresh(run: Path) -> None:
     """An earlier run is never overwritten, nor mixed with a new one."""
-    if run.exists() and not run.is_dir():
-        raise InputError(f"{run} is a file. --out takes a folder.")
+    for path in run, *run.parents:
+        if path.is_file():
+            raise InputError(f"{path} is a file. --out takes a folder.")
     if any(run.glob("episode_*")) or (run / "report.html").exists():
         raise InputError(f"{run} already holds a run. Remove it, or choose another --out.")

@@ -7,20 +7,22 @@ from logic_vla.data.poses import Floats
 
 Slots = NDArray[np.float64]  # whole numbers; a wild stamp could overflow an integer
 
+_FIRST_STAMPS = 256
+_MOST_STAMPS, _MOST_RATES = 1024, 2048  # in one scan
+
 
 def snap(times_s: Floats, period_s: float | None = None) -> tuple[float, Slots]:
     """The period, and a slot for each of two or more increasing times that start at 0.
 
-    No time is moved by a whole period. Slots are distinct if that allows it, and otherwise each is the nearest.
+    No time is moved by a whole period, and a stray stamp moves no other. Two may share a slot.
     """
-    intervals = np.diff(times_s)
-    period = period_s or _typical(intervals)
-    steps = intervals / period
+    period = period_s or typical_interval(times_s)
+    steps = np.diff(times_s) / period
     if np.all((steps > 2.5) | (np.abs(steps - np.maximum(1, steps.round())) < 0.35)):
         slots = np.concatenate([[0], steps.round().cumsum()])
     else:
-        period, offset = (period, 0.0) if period_s else _lock_on(times_s, period)
-        slots = _distinct((times_s - offset) / period)
+        period = period_s or 1 / _strongest_rate(times_s, 1 / period)
+        slots = _nearest_slots(times_s / period)
     fitted = period_s or _roundest(times_s, slots)
     if np.abs(times_s / fitted - slots).max() < 1:
         return fitted, slots
@@ -28,30 +30,36 @@ def snap(times_s: Floats, period_s: float | None = None) -> tuple[float, Slots]:
     return period, (times_s / period).round()
 
 
-def _typical(intervals: Floats) -> float:
+def typical_interval(times_s: Floats) -> float:
+    intervals = np.diff(times_s)
     median, shortest = np.sort(intervals)[(len(intervals) - 1) // 2], intervals.min()
     multiples = intervals / shortest
-    if median < 4.5 * shortest and np.abs(multiples - multiples.round()).max() < 0.05:
-        median = shortest  # most intervals may be gaps
+    if np.mean(multiples < 1.05) > 0.15 and np.abs(multiples - multiples.round()).max() < 0.05:
+        median = shortest if median < 4.5 * shortest else median  # most intervals may be gaps
     return float(intervals[np.abs(intervals / median - 1) < 0.5].mean())
 
 
-def _lock_on(times_s: Floats, period: float) -> tuple[float, float]:
-    """Period and phase of heavily jittered stamps, refitted on a growing prefix so that no slot is ever miscounted."""
-    offset, count = 0.0, 6
+def _strongest_rate(times_s: Floats, rate: float) -> float:
+    """The nearby rate at which the stamps' phases agree best. Each longer prefix narrows the search."""
+    count, reach = _FIRST_STAMPS, 0.15 * rate
     while True:
-        slots = _distinct((times_s[:count] - offset) / period)
-        period, offset = np.polyfit(slots, times_s[:count], 1)
+        prefix = times_s[:count]
+        rates = rate + reach * np.linspace(-1, 1, 2 * min(int(32 * reach * prefix[-1]) + 4, _MOST_RATES // 2) + 1)
+        phases = np.exp(2j * np.pi * np.outer(rates, prefix[:: len(prefix) // _MOST_STAMPS + 1]))
+        rate = float(rates[np.abs(phases.sum(axis=1)).argmax()])
         if count >= len(times_s):
-            return float(period), float(offset)
-        count += count // 2
+            return rate
+        count, reach = 4 * count, min(reach, 0.5 / prefix[-1])
 
 
-def _distinct(positions: Floats) -> Slots:
-    """The increasing whole numbers from 0 that are nearest: a late sample keeps its own slot, not its successor's."""
-    order = np.arange(len(positions))
-    skipped = positions - order
-    slots = ((np.maximum.accumulate(skipped) + np.minimum.accumulate(skipped[::-1])[::-1]) / 2).round() + order
+def _nearest_slots(positions: Floats) -> Slots:
+    """Of two stamps in one slot, a late or early one goes back to its own if that is empty."""
+    positions = positions - np.angle(np.exp(2j * np.pi * positions).sum()) / (2 * np.pi)
+    slots = positions.round()
+    before, after = np.diff(slots, prepend=slots[0] - 1), np.diff(slots, append=slots[-1] + 1)
+    slots -= (after == 0) & (before > 1) & (positions < slots - 0.05)
+    before, after = np.diff(slots, prepend=slots[0] - 1), np.diff(slots, append=slots[-1] + 1)
+    slots += (before == 0) & (after > 1) & (positions > slots + 0.05)
     return slots - slots[0]
 
 

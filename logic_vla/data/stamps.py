@@ -17,6 +17,7 @@ _UNITS_S = {
     **dict.fromkeys(["ns", "nsec", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "minutes"], 60.0),
     **dict.fromkeys(["h", "hours"], 3600.0),
+    "days": 86_400.0,
 }
 _NAMES = [
     "time",
@@ -30,10 +31,11 @@ _NAMES = [
     "t",
     "seconds",
 ]
-_TITLE = re.compile(rf"[%_]*({'|'.join(_NAMES)})(?:_?({'|'.join(_UNITS_S)}|utc))?")
+_TITLE = re.compile(rf"[%_]*({'|'.join(_NAMES)})(?:[_/]?({'|'.join(_UNITS_S)}|utc))?")
 _STAMP = re.compile(r"(?:([^:]{1,40}?)[T\s,_]+)?(?:(\d+):)?([0-5]?\d):([0-5]\d(?:[.,]\d+)?)\s*(\D.{0,20})?")
 _ANY_DAY = datetime(2000, 1, 1)
 _EPOCH_RANGE_S = 5e8, 5e9  # the years 1985 to 2128
+_SERIAL_DAYS = 36_000, 60_000  # a spreadsheet's numbers for the years 1998 to 2064
 
 
 def is_time_title(title: str) -> bool:
@@ -58,10 +60,12 @@ def seconds_from_numbers(table: Table, column: int, values: Floats) -> Floats:
     for row in np.flatnonzero(~np.isfinite(values)):
         raise table.error(row, column, "is not a time.")
     name, unit = split_unit(table.header[column])
-    title = _TITLE.fullmatch(name)
-    unit = unit or (title[2] if title else name.rpartition("_")[2] if name.rpartition("_")[2] in _UNITS_S else "")
+    title, words = _TITLE.fullmatch(name), re.split(r"[_/.]", name)
+    unit = unit or (title[2] if title else words[-1] if words[-1] in _UNITS_S else "")
     if unit and unit not in ("utc", "unix", "epoch", *_UNITS_S):
-        raise InputError(f"{table.path}: unknown unit of time {unit!r}. Choose from: s, ms, us, ns, min, h.")
+        raise InputError(f"{table.path}: unknown unit of time {unit!r}. Choose from: s, ms, us, ns, min, h, days.")
+    if not unit and _SERIAL_DAYS[0] < values[0] < _SERIAL_DAYS[1] and 0 < np.ptp(values) < 8e-4 * (len(values) - 1):
+        raise table.error(0, column, "may be seconds or a spreadsheet's days. Put (s) or (days) in the title.")
     as_epoch = (scale for scale in (1e-3, 1e-6, 1e-9) if _EPOCH_RANGE_S[0] < values[0] * scale < _EPOCH_RANGE_S[1])
     default_s = 1e-9 if name == "%time" else next(as_epoch, 1.0)  # `rostopic echo -p` writes nanoseconds
     return (values - values.min()) * _UNITS_S.get(unit, default_s)
@@ -71,7 +75,7 @@ def seconds_from_dates(table: Table, column: int) -> Floats:
     """From times of day, with or without a date. Whether the day or the month comes first seldom matters."""
     hours: dict[tuple[str, str, str], tuple[float, float]] = {}
     readings = np.empty((len(table.rows), 2))
-    for row, cell in enumerate(table.cells(column)):
+    for row, cell in enumerate(_with_dates(table, column)):
         try:
             hour, seconds = _split_at_hour(cell)
             if hour not in hours:
@@ -85,6 +89,14 @@ def seconds_from_dates(table: Table, column: int) -> Floats:
     if not any(date for date, _, _ in hours):
         times_s[1:] += 86_400 * np.cumsum(np.diff(times_s) < -80_000)  # past midnight
     return (times_s - times_s.min()).round(9)
+
+
+def _with_dates(table: Table, column: int) -> list[str]:
+    """Times of day take their dates from a column of that name."""
+    cells, dates = table.cells(column), table.find("date")
+    if dates is None or dates == column or not re.match(r"\d+:", cells[0]):
+        return cells
+    return [f"{date} {cell}" for date, cell in zip(table.cells(dates), cells, strict=True)]
 
 
 def _split_at_hour(cell: str) -> tuple[tuple[str, str, str], float]:

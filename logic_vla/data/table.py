@@ -22,7 +22,7 @@ _WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], math.nan)
 _UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]$")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} '’\u00a0\u202f]\d{{3}})+") for mark in ".,"}
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|```")  # but not a spreadsheet's error, such as #DIV/0!
-_UNIT_CELL = re.compile(r"[(\[]?(|-|[mnuµ]?s|sec|[mck]?m|rad|deg|°)(/s\S*)?[)\]]?", re.IGNORECASE)
+_UNIT_CELL = re.compile(r"[(\[]?([mnuµ]?s|sec\w*|min\w*|h|[mck]?m|met[er]+s?|rad|deg\w*|°)(/\S+)?[)\]]?", re.IGNORECASE)
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -33,6 +33,7 @@ class Table:
     header: list[str]
     rows: list[tuple[str, ...]]
     lines: list[int]  # where each row is in the file
+    empty_lines: list[int]  # between the rows, with a cell for each column and nothing in any
 
     def find(self, name: str) -> int | None:
         """The column of that name, or failing that, the one that differs only in case, spaces or a unit."""
@@ -119,22 +120,44 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table:
         if not candidates:
             raise InputError(f"{path} is empty.")
         _, minus_index, _, separator, header = max(candidates)
-        body = _split(lines[1 - minus_index :], separator)
-        # Tuples, which the garbage collector stops visiting: with lists it takes most of a large file's time.
-        rows = {number: tuple(row) for number, row in enumerate(body, 2 - minus_index) if _is_data(row, header)}
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from None
+    titles, body, first_line = [title.strip().strip("'") for title in header], lines[1 - minus_index :], 2 - minus_index
+    rows, empty_lines = _read_rows(path, body, first_line, separator, header)
     for number, row in rows.items():
         if len(row) != len(header) and (separator == " " or any(cell.strip() for cell in row[len(header) :])):
             raise InputError(f"{path}, line {number}: {len(row)} values under {len(header)} column names.")
-    titles = [title.strip().strip("'") for title in header]
-    first = next(iter(rows), 0)
-    if rows and _is_units([cell for title, cell in zip(titles, rows[first], strict=False) if is_wanted(title)]):
-        units = (cell.strip(" ()[]-") for cell in rows.pop(first))
-        titles = [f"{title} ({unit})" if unit else title for title, unit in zip_longest(titles, units, fillvalue="")]
+    for number, line in enumerate(body[: next(iter(rows), 0) - first_line + 1], first_line):
+        [cells] = _split([line.lstrip("#")], separator)
+        if _is_units([cell.strip() for title, cell in zip(titles, cells, strict=False) if is_wanted(title)]):
+            titles = [_with_unit(title, unit) for title, unit in zip_longest(titles, cells, fillvalue="")]
+            rows.pop(number, None)
     if not rows:
         raise InputError(f"{path} has no rows under its header.")
-    return Table(path, separator, titles, list(rows.values()), list(rows))
+    numbers = list(rows)
+    empty_lines = [number for number in empty_lines if numbers[0] < number < numbers[-1]]
+    return Table(path, separator, titles, list(rows.values()), numbers, empty_lines)
+
+
+def _read_rows(
+    path: Path, lines: list[str], first_line: int, separator: str, header: list[str]
+) -> tuple[dict[int, tuple[str, ...]], list[int]]:
+    """The rows of data by their line numbers, and the numbers of the rows whose every cell is empty."""
+    rows, empty_lines, number = {}, [], first_line - 1
+    try:
+        for number, row in enumerate(_split(lines, separator), first_line):
+            if not (joined := "".join(row).strip()):
+                empty_lines += [number] * (max(1, len(row)) >= len(header))
+            elif row != header and not _COMMENT.match(joined):
+                rows[number] = tuple(row)  # lists would keep the garbage collector busy for most of a large file's time
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number + 1}: {error}. Check its quotation marks.") from None
+    return rows, empty_lines
+
+
+def _with_unit(title: str, cell: str) -> str:
+    unit = cell.strip(" ()[]-")
+    return title if unit.lower() in ("", split_unit(title)[1]) else f"{title} ({unit})"
 
 
 def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -145,18 +168,14 @@ def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
 
 def _is_over_numbers(header: list[str], lines: list[str], index: int) -> bool:
     """Tells a header whose titles are separated by spaces from a sentence above the table."""
-    below = next((line.split() for line in lines[index + 1 : index + 10] if line.strip()), [])
+    rows = (line.split() for line in lines[index + 1 : index + 10] if line.strip())
+    below = next((row for row in rows if len(row) != len(header) or not _is_units(row)), [])
     return len(below) == len(header) and any(_number(cell, ".") is not None for cell in below)
 
 
 def _is_units(cells: list[str]) -> bool:
-    """Loggers often put a row of units under the header."""
-    return any(cell.strip(" -") for cell in cells) and all(_UNIT_CELL.fullmatch(cell.strip()) for cell in cells)
-
-
-def _is_data(row: list[str], header: list[str]) -> bool:
-    joined = "".join(row).strip()
-    return bool(joined) and row != header and not _COMMENT.match(joined)
+    """Loggers often put a row of units under the header: no numbers, and at least one unit of time, length or angle."""
+    return any(map(_UNIT_CELL.fullmatch, cells)) and not any(re.match(r"[-+−.]*\d", cell) for cell in cells)
 
 
 def _number(text: str, decimal: str) -> float | None:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from logic_vla.data import stamps
 from logic_vla.data.poses import Floats
-from logic_vla.data.sampling import snap
+from logic_vla.data.sampling import snap, typical_interval
 from logic_vla.data.table import Table, read_table, split_unit
 from logic_vla.errors import InputError
 from logic_vla.stl.limits import MAX_STEPS
 
 _LONE_SAMPLE_PERIOD_S = 0.001  # one row has no rate; a fine one leaves every later moment unknown
+_MOST_PERIODS_OUT_OF_ORDER = 5  # messages overtake each other by less; a clock that wraps or restarts jumps by more
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ def read_trace(
     if clock is None:
         if period_s is None:
             raise InputError(f"{path} has no column named 'time'. Name it with --time-column, or give --period.")
+        for line in table.empty_lines:
+            raise InputError(
+                f"{path}, line {line} is empty, and without a time column it may be a missing sample. "
+                "Write NaN in its cells, or remove it."
+            )
         return Trace(dict(zip(names, values, strict=True)), period_s, len(table.rows))
     times_s = (
         stamps.seconds_from_numbers(table, clock, numbers[clock])
@@ -80,16 +86,28 @@ def _on_grid(
 
     if np.diff(distinct_s).min() < 1e-12 or distinct_s[-1] > 1e12:
         raise InputError(f"{table.path}: its times must be at least 1e-12 s apart, and span at most 1e12 s.")
-    period_s, slots = snap(distinct_s, period_s)
+    interval_s = typical_interval(distinct_s)
+    _check_order(table, clock, times_s, _MOST_PERIODS_OUT_OF_ORDER * interval_s)
+    stride = max(1, round(min(period_s / interval_s, MAX_STEPS))) if period_s else 1
+    fine_period_s, slots = snap(distinct_s, period_s and period_s / stride)
     if slots[-1] >= MAX_STEPS:
         raise table.error(order[-1], clock, f"makes the trace too long; the limit is {MAX_STEPS:,} samples.")
     slots, merged, clashes = _merge(slots, merged)
     if clashes.any():
-        for row in np.flatnonzero(np.diff(times_s) < -period_s):
-            raise table.error(row + 1, clock, "goes back in time. Is there more than one run in this file?")
+        _check_order(table, clock, times_s, fine_period_s)
     grid = np.full((len(names), int(slots[-1]) + 1), np.nan)
     grid[:, slots.astype(int)] = merged
-    return Trace(dict(zip(names, grid, strict=True)), period_s, grid.shape[1], int(clashes.sum()))
+    grid, crowded = grid[:, ::stride], int(clashes[slots % stride == 0].sum())
+    return Trace(dict(zip(names, grid, strict=True)), period_s or fine_period_s, grid.shape[1], crowded)
+
+
+def _check_order(table: Table, clock: int, times_s: Floats, slack_s: float) -> None:
+    """The rows may run from oldest to newest, or the other way."""
+    steps_s = np.diff(times_s)
+    direction = -1 if np.sign(steps_s).sum() < 0 else 1
+    for row in np.flatnonzero(direction * steps_s < -slack_s):
+        problem = "is out of order. Did the clock wrap, or is there more than one run? If not, sort the rows by time."
+        raise table.error(row + 1, clock, problem)
 
 
 def _merge(keys: Floats, values: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:

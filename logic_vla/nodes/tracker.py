@@ -32,6 +32,7 @@ class TrackerNode(Shell):
             raise InputError(f"With run.sim the tracker arms itself, so it may not command {base}, outside /sim.")
         self._arms_itself = options.sim
         self._commanding = False
+        self._bumpers = {name: self.resolve_topic_name(name) for name in topics.bumpers}
         allowed = options.allow_sim_checkpoint or options.sim
         self._gate = SafetyGate(timeouts, topics.estops, allow_sim_checkpoint=allowed)
         tracker = Tracker(self.declare_settings("limits", Limits), self.declare_settings("gains", Gains))
@@ -53,9 +54,16 @@ class TrackerNode(Shell):
 
     def _on_estop(self, name: str, message: Bool) -> None:
         self._gate.report_estop(name, message.data, time.monotonic())
+        self._stop_if_disarmed()
 
     def _on_bumper(self, name: str, message: Bool) -> None:
         self._gate.report_bumper(name, message.data)
+        self._stop_if_disarmed()
+
+    def _stop_if_disarmed(self) -> None:
+        """Without waiting for the next control period."""
+        if self._commanding and not self._gate.armed:
+            self._base.publish(write_twist(np.zeros(4)))
 
     def _on_task(self, message: msg.Task) -> None:
         self._gate.report_node("prompt", message.sender, self.heard_s(message.stamp))
@@ -80,6 +88,7 @@ class TrackerNode(Shell):
         self._arms_itself = False
         if not request.data:
             self._gate.latch(Stop(Reason.DISARMED))
+            self._stop_if_disarmed()
             response.success, response.message = True, "Disarmed."
         elif blockers := self._gate.arm(time.monotonic()):
             response.success, response.message = False, f"Cannot arm: {'; '.join(map(str, blockers))}."
@@ -89,6 +98,8 @@ class TrackerNode(Shell):
 
     def _tick(self) -> None:
         monotonic_s = time.monotonic()
+        for name, topic in self._bumpers.items():
+            self._gate.report_bumper_source(name, self.count_publishers(topic) > 0)
         if self._arms_itself and not self._gate.arm(monotonic_s):
             self._arms_itself = False  # once only: a latch needs a person in simulation too
         command = self._driver.tick(self.now_s(), monotonic_s)

@@ -13,6 +13,7 @@ from logic_vla import stl
 VERDICT_COLOURS = {"satisfied": "#1a7f37", "violated": "#cf222e", "pending": "#9a6700"}
 _BOUND_COLOURS = {"upper": "#0969da", "lower": "#8250df"}
 _MAX_POINTS = 4000
+_MOST_DRAWN = 1e100  # matplotlib overflows well before a float does
 
 
 def draw_bounds(
@@ -25,14 +26,17 @@ def draw_bounds(
     shown = np.unique(np.linspace(0, len(lower) - 1, _MAX_POINTS).round().astype(int))  # bounds only ever tighten
     times_s, bounds = shown * period, {"upper": upper[shown], "lower": lower[shown]}
 
-    finite = np.concatenate([[0.0], *(bound[np.isfinite(bound)] for bound in bounds.values())]).clip(-1e300, 1e300)
+    finite = np.concatenate([[0.0], *(bound[np.isfinite(bound)] for bound in bounds.values())])
+    finite = finite.clip(-_MOST_DRAWN, _MOST_DRAWN)
     margin = 0.15 * (np.ptp(finite) or 1.0)
     limits = finite.min() - margin, finite.max() + margin
     band = bounds["lower"].clip(*limits), bounds["upper"].clip(*limits)
     axes.fill_between(times_s, *band, step="post", color="#d0d7de", alpha=0.6, linewidth=0, label="still possible")
     for name, bound in bounds.items():
         style = {"marker": "o", "markersize": 4, "markevery": [-1], "color": _BOUND_COLOURS[name]}
-        axes.step(times_s, bound, where="post", label=f"{name} bound", **style)  # type: ignore[arg-type]
+        axes.step(
+            times_s, np.where(np.abs(bound) > _MOST_DRAWN, np.nan, bound), where="post", label=f"{name} bound", **style
+        )  # type: ignore[arg-type]
     axes.axhline(0, color="black", linewidth=0.8)
     if decided is not None:
         label = f"{verdict} at {decided * period:.6g} s"
@@ -47,7 +51,7 @@ def trace_figure(formula: stl.Formula, signals: Mapping[str, ArrayLike], period:
     top, bottom = figure.subplots(2, sharex=True)
     names = stl.signal_names(formula)
     for name in names:
-        values = np.asarray(signals[name])
+        values = np.asarray(signals[name], float).clip(-_MOST_DRAWN, _MOST_DRAWN)
         top.plot(np.arange(len(values)) * period, values, marker="." if len(values) <= 200 else "")
     if names:
         top.legend(top.lines, names, loc="upper right", fontsize="small")

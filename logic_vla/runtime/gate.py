@@ -27,6 +27,10 @@ class SafetyGate:
     def report_bumper(self, name: str, pressed: bool) -> None:
         self._report(Stop(Reason.BUMPER, name), pressed)
 
+    def report_bumper_source(self, name: str, present: bool) -> None:
+        """A bumper may speak only when it is hit, so its silence says nothing. Having no publisher does."""
+        self._report(Stop(Reason.BUMPER_ABSENT, name), not present)
+
     def report_card(self, card: PolicyCard) -> None:
         self._report(Stop(Reason.NO_POLICY), False)
         self._report(Stop(Reason.SIM_CHECKPOINT), card.trained_in_simulation and not self._allow_sim_checkpoint)

@@ -45,7 +45,8 @@ class Prompter:
         if chunk.end_s >= self.task.duration_s - TIME_TOLERANCE_S:
             self._next_s = np.inf
         else:
-            self._next_s = started_s + chunk.end_s - max(LEAD_S, latency_s + _LATENCY_MARGIN_S)
+            lead_s = max(LEAD_S, latency_s + _LATENCY_MARGIN_S)
+            self._next_s = started_s + max(chunk.end_s - lead_s, chunk.time_s + _RETRY_S)  # never the same stamp twice
 
     def failed(self, now_s: float) -> None:
         self.asked_s, self._next_s = None, now_s + _RETRY_S

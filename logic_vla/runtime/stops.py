@@ -12,6 +12,7 @@ class Reason(Enum):
     ESTOP = "the emergency stop on {source} is pressed"
     ESTOP_SILENT = "the emergency-stop topic {source} is silent"
     BUMPER = "the bumper on {source} is pressed"
+    BUMPER_ABSENT = "nothing publishes the bumper topic {source}"
     NODE_SILENT = "the {source} node is silent"
     NODE_REPLACED = "the {source} node was restarted, or two of them are running"
     NO_POLICY = "no policy is connected"

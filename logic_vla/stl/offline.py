@@ -207,8 +207,11 @@ def _arrays(names: Sequence[str], signals: Signals) -> dict[str, Floats]:
         if name not in signals:
             raise missing_signal(name, signals)
         try:
-            array = np.asarray(signals[name])
-            arrays.append(array if array.dtype.kind in "fiub" else np.asarray(signals[name], np.float64))
+            given = signals[name]
+            if type(given) is not np.ndarray and isinstance(given, np.ma.MaskedArray):  # np.ma is slow to import
+                given = given.astype(np.float64).filled(np.nan)
+            array = np.asarray(given)
+            arrays.append(array if array.dtype.kind in "fiub" else np.asarray(given, np.float64))
         except (TypeError, ValueError) as error:
             raise SignalError(f"The signal {name!r} is not an array of numbers: {error}") from None
     if len({array.shape for array in arrays}) > 1 or any(array.ndim == 0 for array in arrays):

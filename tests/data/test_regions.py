@@ -55,3 +55,9 @@ def test_every_form_gives_the_same_regions(read, name, text):
 def test_a_fault_is_named(read, name, text, cause):
     with pytest.raises(InputError, match=cause):
         read(name, text)
+
+
+@pytest.mark.parametrize(("title", "cause"), [("zmin", "Did you mean 'z_min'"), ("yaw", "no part of a region")])
+def test_a_column_of_numbers_is_never_ignored(read, title, cause):
+    with pytest.raises(InputError, match=cause):
+        read("a.csv", f"name,x,y,radius,note,{title}\nt,0,0,1,round,5\n")

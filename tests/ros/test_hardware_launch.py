@@ -17,6 +17,7 @@ def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoi
         stack.until(lambda: all(topic in stack.log("prompt") for topic in needs))
         reply = stack.arm()
         assert not reply.success and "/runstop_button is silent" in reply.message
+        assert "nothing publishes the bumper topic /base_f_bumper_sensor" in reply.message
 
         values = stack.call(GetParameters, "prompt/get_parameters", names=["run.task", "run.spec"]).values
         assert [value.string_value for value in values] == [task, spec]

@@ -146,3 +146,8 @@ def test_region_measures(region, point, distance, depth):
     formulas = [stl.parse(text, {"r": region}) for text in ("dist(r) > 0", "inside(r)")]
     signals = {axis: [value] for axis, value in zip("xyz", point, strict=True)}
     assert stl.robustness(formulas, signals, 1).tolist() == [distance, depth]
+
+
+def test_a_masked_value_is_unknown():
+    signals = {"x": np.ma.array([1, 5], mask=[False, True])}
+    assert stl.judge(stl.parse("G[0,1](x > 0)"), signals, 1) == (-np.inf, 1, "pending")

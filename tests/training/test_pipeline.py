@@ -82,3 +82,10 @@ def test_a_changed_recipe_names_the_stale_stages_and_removes_nothing(unbroken, t
 def test_a_bad_recipe_names_its_cause(tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause):
         pipeline.train(tiny_recipe(tmp_path, **changes), tmp_path / "run")
+
+
+@pytest.mark.parametrize("record", ['{"a":', "[]"])
+def test_a_damaged_run_record_is_named(tmp_path, record):
+    (tmp_path / "run.json").write_text(record)
+    with pytest.raises(InputError, match=r"Cannot go on from .*run\.json"):
+        pipeline.train(tiny_recipe(tmp_path), tmp_path)

@@ -1,16 +1,17 @@
 """Runs a recipe's stages in a run folder. Each goes on from whatever an earlier run left there."""
 
-import json
 import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from pydantic import BaseModel, ValidationError
 
 from logic_vla.data.atomic import replacing
 from logic_vla.data.demos import Demos
-from logic_vla.errors import InputError
+from logic_vla.data.yaml_files import FirstVersion
+from logic_vla.errors import InputError, validation_summary
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.inference import best_device
 from logic_vla.policy.nano import nano_network, nano_tokenizer
@@ -24,8 +25,6 @@ from logic_vla_training.imitation import fit_normalisation, train_base, train_sf
 from logic_vla_training.pretraining import pretrain_encoder
 from logic_vla_training.recipe import Recipe
 
-FORMAT_VERSION = 1
-
 # The parts of the recipe that each stage's files depend on.
 _DEMOS = {"scene", "seed", "interface", "demos"}
 _STAGES = {
@@ -36,6 +35,11 @@ _STAGES = {
     "sft": set(Recipe.model_fields),
     "checkpoint": set(Recipe.model_fields),
 }
+
+
+class _Record(BaseModel):
+    format_version: FirstVersion
+    recipe: Recipe
 
 
 def train(recipe: Recipe, run: Path) -> Path:
@@ -77,12 +81,15 @@ def train(recipe: Recipe, run: Path) -> Path:
 
 def _claim(run: Path, recipe: Recipe) -> None:
     """Records the recipe, unless the folder holds work that this recipe would not have made."""
-    record, wanted = run / "run.json", recipe.model_dump(mode="json")
+    record = run / "run.json"
     if record.exists():
-        earlier = json.loads(record.read_bytes())
-        if earlier.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{record} is not of format version {FORMAT_VERSION}. Choose another --out.")
-        changed = {part for part in wanted if earlier["recipe"].get(part) != wanted[part]}
+        try:
+            earlier = _Record.model_validate_json(record.read_bytes()).recipe
+        except ValidationError as error:
+            raise InputError(
+                f"Cannot go on from {record}: {validation_summary(error)}. Choose another --out."
+            ) from None
+        changed = {part for part in Recipe.model_fields if getattr(earlier, part) != getattr(recipe, part)}
         if stale := [
             str(run / stage) for stage, parts in _STAGES.items() if parts & changed and (run / stage).exists()
         ]:
@@ -93,7 +100,7 @@ def _claim(run: Path, recipe: Recipe) -> None:
     elif taken := [stage for stage in _STAGES if (run / stage).exists()]:
         raise InputError(f"{run} is not a training run, but holds {taken[0]}. Choose another --out.")
     with replacing(record) as draft:
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": wanted}, indent=1), encoding="utf-8")
+        draft.write_text(_Record(format_version=1, recipe=recipe).model_dump_json(indent=1), encoding="utf-8")
 
 
 def _blind_card(scene: Scene, recipe: Recipe) -> PolicyCard:
