@@ -34,9 +34,8 @@ def draw_bounds(
     axes.fill_between(times_s, *band, step="post", color="#d0d7de", alpha=0.6, linewidth=0, label="still possible")
     for name, bound in bounds.items():
         style = {"marker": "o", "markersize": 4, "markevery": [-1], "color": _BOUND_COLOURS[name]}
-        axes.step(
-            times_s, np.where(np.abs(bound) > _MOST_DRAWN, np.nan, bound), where="post", label=f"{name} bound", **style
-        )  # type: ignore[arg-type]
+        drawn = np.where(np.abs(bound) > _MOST_DRAWN, np.nan, bound)
+        axes.step(times_s, drawn, where="post", label=f"{name} bound", **style)  # type: ignore[arg-type]
     axes.axhline(0, color="black", linewidth=0.8)
     if decided is not None:
         label = f"{verdict} at {decided * period:.6g} s"

@@ -209,7 +209,7 @@ def _arrays(names: Sequence[str], signals: Signals) -> dict[str, Floats]:
         try:
             given = signals[name]
             if type(given) is not np.ndarray and isinstance(given, np.ma.MaskedArray):  # np.ma is slow to import
-                given = given.astype(np.float64).filled(np.nan)
+                given = np.ma.filled(given.astype(np.float64), np.nan)
             array = np.asarray(given)
             arrays.append(array if array.dtype.kind in "fiub" else np.asarray(given, np.float64))
         except (TypeError, ValueError) as error:
