@@ -33,7 +33,7 @@ class Table:
     header: list[str]
     rows: list[tuple[str, ...]]
     lines: list[int]  # where each row is in the file
-    empty_lines: list[int]  # between the rows, with a cell for each column and nothing in any
+    empty_lines: list[int]  # above the last row, with a cell for each column and nothing but dashes in any
 
     def find(self, name: str) -> int | None:
         """The column of that name, or failing that, the one that differs only in case, spaces or a unit."""
@@ -135,7 +135,7 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table:
     if not rows:
         raise InputError(f"{path} has no rows under its header.")
     numbers = list(rows)
-    empty_lines = [number for number in empty_lines if numbers[0] < number < numbers[-1]]
+    empty_lines = [number for number in empty_lines if number < numbers[-1]]
     return Table(path, separator, titles, list(rows.values()), numbers, empty_lines)
 
 
@@ -146,7 +146,7 @@ def _read_rows(
     rows, empty_lines, number = {}, [], first_line - 1
     try:
         for number, row in enumerate(_split(lines, separator), first_line):
-            if not (joined := "".join(row).strip()):
+            if not (joined := "".join(row).strip("- \t")):
                 empty_lines += [number] * (max(1, len(row)) >= len(header))
             elif row != header and not _COMMENT.match(joined):
                 rows[number] = tuple(row)  # lists would keep the garbage collector busy for most of a large file's time

@@ -35,6 +35,7 @@ def stamped(stamps, values=None):
         "sep=;\n" + CLEAN.replace(",", ";"),
         '"Time (s)", "X [m]"\n"0","1.5"\n"0.1","−2.25"\n"0.2","1,300.0"',
         "t,x\nms,m\n0,1.5\n100,-2.25\n200,1300\n",
+        CLEAN.replace("note\n", "note\n-,-,-\n"),
         "time/ms,x\n0,1.5\n100,-2.25\n200,1300\n",
         "time,x\n# ms,°C\n0,1.5\n100,-2.25\n200,1300\n",
         "time (s) ,x (km/h)\ns,km/h\n0,1.5\n0.1,-2.25\n0.2,1300\n",
