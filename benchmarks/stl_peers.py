@@ -100,7 +100,7 @@ def smooth(formula_count: int, trace_count: int) -> list[str]:
 
 def main() -> None:
     torch.set_num_threads(1)
-    stl.robustness(stl.parse("x > 0"), flights(1), PERIOD_S)  # loads the compiled code
+    stl.robustness(stl.parse("G(x > 0)"), flights(1, 1_000_000), PERIOD_S)  # loads the compiled code
     print_table(
         "Batch labelling, 161 samples a trace",
         ["Formulas x traces", "Ours", "sentil", "Ratio", "Ratio on the first call"],

@@ -1,21 +1,25 @@
-"""Runs the programs of assembler.py. Every instruction is one flat loop, which the compiler vectorises."""
+"""Runs the programs of assembler.py. Every instruction is one flat loop, which the compiler vectorises.
+
+This is plain Python, and small jobs run it as it is. compiled.py gives it to numba.
+"""
+
+from typing import SupportsInt
 
 import numpy as np
-from numba import njit, uint64
 from numpy.typing import NDArray
 
 from logic_vla.stl import instructions as op
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def run(
     program: NDArray[np.void], work: NDArray[np.float64], lanes: int, unknown: float, results: NDArray[np.float64]
 ) -> bool:
     """Evaluates `lanes` traces side by side. Returns whether `unknown` had to stand in for any value."""
-    stride, emitted, guessed = uint64(lanes), uint64(0), 0
+    stride, emitted, guessed = unsigned(lanes), unsigned(0), 0
     for step in program:
-        code, value, tie = step.code, step.value, step.tie
-        out, a, b, count = step.out * stride, step.a * stride, step.b * stride, step.rows * stride
+        code, value, tie = step["code"], step["value"], step["tie"]
+        out, count = unsigned(step["out"]) * stride, unsigned(step["rows"]) * stride
+        a, b = unsigned(step["a"]) * stride, unsigned(step["b"]) * stride
         if code == op.ABOVE or code == op.BELOW:
             direction = 1.0 if code == op.ABOVE else -1.0
             for i in range(count):
@@ -39,7 +43,7 @@ def run(
                 work[out + i] = smaller(smaller(work[j], work[j + b]), smaller(work[j + b + b], work[j + b + b + b]))
         elif code == op.UNTIL or code == op.SINCE:
             for i in range(count):
-                j = count - uint64(1) - i if code == op.UNTIL else i
+                j = count - unsigned(1) - i if code == op.UNTIL else i
                 carried = work[out + j + stride] if code == op.UNTIL else work[out + j - stride]
                 if value > 0:
                     work[out + j] = larger(work[a + j], smaller(work[b + j], carried))
@@ -82,12 +86,15 @@ def run(
     return guessed != 0
 
 
-@njit
+def unsigned(number: SupportsInt) -> int:
+    """Once compiled, a uint64."""
+    return int(number)
+
+
 def larger(a: float, b: float) -> float:
     """One machine instruction, which the built-in is not, since it must care for NaN."""
     return a if a > b else b
 
 
-@njit
 def smaller(a: float, b: float) -> float:
     return a if a < b else b

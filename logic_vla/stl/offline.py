@@ -3,6 +3,7 @@
 import bisect
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from logic_vla.stl import machine
 from logic_vla.stl.assembler import Assembler
 from logic_vla.stl.errors import SignalError, missing_signal, not_a_formula
 from logic_vla.stl.formula import Formula, clauses, signal_names
@@ -23,6 +25,7 @@ Signals = Mapping[str, ArrayLike]
 
 _BLOCK_VALUES = 8192  # samples x traces evaluated together, so that intermediate signals stay in the cache
 _VALUES_PER_THREAD = 20_000_000  # formulas x traces x samples: a few milliseconds
+_INTERPRETED_VALUES = 400_000  # about a third of a second
 
 
 def robustness(
@@ -142,6 +145,25 @@ def _compile(
     return _Program(assembler.program, assembler.rows, len(at), lookahead(operator), samples_needed)
 
 
+class _Machine:
+    """Interprets a process's first few small jobs, which are over before numba would have loaded."""
+
+    def __init__(self, values_left: int) -> None:
+        self._values_left = values_left
+
+    def for_job(self, codes: list[NDArray[np.void]], traces: int) -> Callable[..., bool]:
+        if self._values_left > 0 and "logic_vla.stl.compiled" not in sys.modules:
+            self._values_left -= sum(int(code["rows"].sum()) * traces + 20 * len(code) for code in codes)
+            if self._values_left > 0:
+                return np.errstate(all="ignore")(machine.run)
+        from logic_vla.stl.compiled import run
+
+        return run
+
+
+_MACHINE = _Machine(_INTERPRETED_VALUES)
+
+
 class _Batch:
     def __init__(self, formulas: Sequence[Formula], signals: Signals, period: float, finished: bool) -> None:
         names = tuple(sorted({name for formula in formulas for name in _names_read(formula)}))
@@ -161,15 +183,12 @@ class _Batch:
 
         A part runs a second time, for the upper bounds, only if it met something unknown.
         """
-        from numba import config
-
-        from logic_vla.stl import machine
-
         codes = [np.frombuffer(bytearray().join(program.code for program in part), INSTRUCTION) for part in parts]
         edges = [0, *accumulate(sum(program.results for program in part) for part in parts)]
         rows = max((program.rows for part in parts for program in part), default=len(self._arrays) * self.samples)
         width = max(1, min(self.traces, _BLOCK_VALUES // max(self.samples, rows // 16, 1)))
         starts = range(0, self.traces, width)
+        run = _MACHINE.for_job(codes, self.traces)
 
         def run_blocks(starts: range) -> None:
             work = np.empty(rows * width)
@@ -182,16 +201,19 @@ class _Batch:
                     inputs[index] = array[start : start + lanes].T
                 low, unsure = np.empty((edges[-1], lanes)), []
                 for code, first in zip(codes, edges, strict=False):
-                    if machine.run(code, work, lanes, -math.inf, low[first:].reshape(-1)):
+                    if run(code, work, lanes, -math.inf, low[first:].reshape(-1)):
                         unsure.append((code, first))
                 high = low.copy() if unsure else low
                 for code, first in unsure:
-                    machine.run(code, work, lanes, math.inf, high[first:].reshape(-1))
+                    run(code, work, lanes, math.inf, high[first:].reshape(-1))
                 store(slice(start, start + lanes), low, high)
 
         if threads is None:
-            worthwhile = sum(map(len, parts)) * self.traces * self.samples // _VALUES_PER_THREAD
-            threads = min(config.NUMBA_NUM_THREADS, worthwhile)  # type: ignore[attr-defined]
+            threads = sum(map(len, parts)) * self.traces * self.samples // _VALUES_PER_THREAD
+            if threads > 1:
+                from numba import config
+
+                threads = min(config.NUMBA_NUM_THREADS, threads)  # type: ignore[attr-defined]
         threads = min(threads, len(starts))
         if threads <= 1:
             return run_blocks(starts)

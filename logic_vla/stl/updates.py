@@ -9,7 +9,8 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
-from logic_vla.stl.machine import larger, run, smaller
+from logic_vla.stl.compiled import run
+from logic_vla.stl.machine import larger, smaller
 from logic_vla.stl.network import ATOM, FOLD, JOIN, LEVEL, SINCE, SLIDE, UNTIL
 
 Floats = NDArray[np.float64]

@@ -1,11 +1,14 @@
 """The batch machine and the online monitor, against the definition, against each other and against rtamt."""
 
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from logic_vla import stl
+from logic_vla.stl import compiled, machine, offline
 
 KINDS = "not and or -> iff G G F F U U X H O S Y s_prev true"
 
@@ -39,6 +42,22 @@ def test_whole_signals_follow_the_definition(seed, random_formula, random_signal
         bounds = np.stack(stl.robustness_signal(formula, signals, 1, finished=finished), axis=1)
         expected = [list(definition(formula, signals, finished, time)[:2]) for time in range(14)]
         assert bounds.tolist() == expected, (str(formula), signals)
+
+
+def test_the_machine_gives_the_same_interpreted_and_compiled(random_formula, random_signals, monkeypatch):
+    rng = random.Random(0)
+    arithmetic = ["sqrt(x) + exp(y) > x / y", "x ^ y > min(x * y, -x)", "abs(x) - max(x, y) >= (1e308 * x) ^ 2"]
+    for text in [*arithmetic * 10, *(random_formula(rng, 3, KINDS, longest=9) for _ in range(150))]:
+        formula, signals, bounds = stl.parse(text), random_signals(rng, 20, missing=0.1), []
+        for run in np.errstate(all="ignore")(machine.run), compiled.run:
+            monkeypatch.setattr(offline._MACHINE, "for_job", lambda *_, run=run: run)
+            bounds.append(stl.robustness_signal(formula, signals, 1))
+        np.testing.assert_allclose(*bounds, rtol=1e-14, err_msg=text)
+
+
+def test_a_small_job_does_not_load_numba():
+    job = "from logic_vla import stl; stl.judge(stl.parse('G(x > 0)'), {'x': [1] * 300}, 1)"
+    subprocess.run([sys.executable, "-c", f"{job}; import sys; assert 'numba' not in sys.modules"], check=True)
 
 
 @pytest.mark.parametrize(("kinds", "unbounded"), [(KINDS, 0.3), (KINDS, 0.0), ("not and or -> G F U", 0.8)])
