@@ -6,6 +6,7 @@ log(n) / k for n values, in either direction, so its sign is no verdict: use `st
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -81,7 +82,8 @@ class _Evaluator:
                 self._require_observed(start + count)
                 return (self._term(high, start, count) - self._term(low, start, count)) * self._temperature
             case Join(sign, operands):
-                return _extreme(sign, torch.stack([self.evaluate(operand, start, count) for operand in operands]))
+                values = (self.evaluate(operand, start, count) for operand in operands)
+                return _signed(sign, reduce(torch.logaddexp, [_signed(sign, value) for value in values]))
             case Window(sign, operand, first, last):
                 return _slide(sign, self._padded(operand, start + first, count + last - first, -sign), count)
             case Scan():
@@ -134,8 +136,12 @@ class _Evaluator:
             raise SignalError("A window inside an unbounded operator reaches past the trace. Bound the outer operator.")
 
 
+def _signed(sign: int, values: Tensor) -> Tensor:
+    return values if sign > 0 else -values
+
+
 def _extreme(sign: int, values: Tensor) -> Tensor:
-    return torch.logsumexp(values, 0) if sign > 0 else -torch.logsumexp(-values, 0)
+    return _signed(sign, torch.logsumexp(_signed(sign, values), 0))
 
 
 def _slide(sign: int, values: Tensor, count: int) -> Tensor:
@@ -143,11 +149,11 @@ def _slide(sign: int, values: Tensor, count: int) -> Tensor:
     width = len(values) - count + 1
     if count == 1:
         return _extreme(sign, values)[None]
-    spans, span, pieces = sign * values, 1, []
+    spans, span, pieces = _signed(sign, values), 1, []
     while span <= width:
         if width & span:
-            pieces.append(spans[width % span :][:count])
+            pieces.append(spans.narrow(0, width % span, count))
         if 2 * span <= width:
             spans = torch.logaddexp(spans[:-span], spans[span:])
         span *= 2
-    return sign * torch.logsumexp(torch.stack(pieces), 0)
+    return _signed(sign, reduce(torch.logaddexp, pieces))
