@@ -72,4 +72,4 @@ def test_bad_input_is_one_message_and_status_2(logic_vla, arguments, cause):
 def test_monitor_loads_no_slow_library(trace):
     command = [sys.executable, "-X", "importtime", "-m", "logic_vla.cli", "monitor", "x > 0", trace]
     loaded = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
-    assert "numba" in loaded and not loaded & {"torch", "matplotlib", "mujoco", "cv2"}
+    assert "numpy" in loaded and not loaded & {"numba", "torch", "matplotlib", "mujoco", "cv2"}

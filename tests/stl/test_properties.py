@@ -1,8 +1,6 @@
 """The batch machine and the online monitor, against the definition, against each other and against rtamt."""
 
 import random
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -53,11 +51,6 @@ def test_the_machine_gives_the_same_interpreted_and_compiled(random_formula, ran
             monkeypatch.setattr(offline._MACHINE, "for_job", lambda *_, run=run: run)
             bounds.append(stl.robustness_signal(formula, signals, 1))
         np.testing.assert_allclose(*bounds, rtol=1e-14, err_msg=text)
-
-
-def test_a_small_job_does_not_load_numba():
-    job = "from logic_vla import stl; stl.judge(stl.parse('G(x > 0)'), {'x': [1] * 300}, 1)"
-    subprocess.run([sys.executable, "-c", f"{job}; import sys; assert 'numba' not in sys.modules"], check=True)
 
 
 @pytest.mark.parametrize(("kinds", "unbounded"), [(KINDS, 0.3), (KINDS, 0.0), ("not and or -> G F U", 0.8)])
