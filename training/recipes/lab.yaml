@@ -6,7 +6,7 @@ seed: 0
 interface: {image_size: 64, period_s: 0.1, chunk_length: 30}
 demos: {count: 5000, frame_share: 0.1}
 
-base: {steps: 6000, batch: 48, noise_draws: 2, start_weight: 3, optimiser: muon, learning_rate: 0.003}
+base: {steps: 6500, batch: 48, noise_draws: 2, start_weight: 3, optimiser: muon, learning_rate: 0.003}
 
 adapter:
   ranks: {backbone: 16, expert: 32}
@@ -83,8 +83,8 @@ bank:
     at_box: ["3.2 < x < 3.6", "{box_near} < x < {box_far}", "{box_near} < x < {box_far}"]
     elsewhere: ["{table_far} < x < {box_near}", "{box_far} < x < {goal}", "x > {goal}"]
 
-    left: [0, {low: -0.3, high: 1.05, step: 0.05}, {low: 0.3, high: 1.05, step: 0.05}]
-    right: [0, {low: -1.05, high: 0.3, step: 0.05}, {low: -1.05, high: -0.3, step: 0.05}]
+    left: [0, {low: -0.3, high: 1.05, step: 0.05}, {low: 0.3, high: 1.05, step: 0.05}, {low: 0.65, high: 1.05, step: 0.05}]
+    right: [0, {low: -1.05, high: 0.3, step: 0.05}, {low: -1.05, high: -0.3, step: 0.05}, {low: -1.05, high: -0.65, step: 0.05}]
     wide: [{low: 0.7, high: 1.4, step: 0.05}]
     slack: [{low: 0.2, high: 1.2, step: 0.05}, {low: 0.2, high: 0.5, step: 0.05}]
     across: [{low: -1.2, high: 1.2, step: 0.05}]

@@ -12,7 +12,7 @@ _CLEARANCE_M = (0.16, 0.18)  # least gap between the robot's edge and an obstacl
 _ARRIVAL_S = (15.5, 28.0)  # aims under what the route allows give demos at the speed limit
 _STOP_X_M = (4.85, 5.0)
 _PURSUIT_M = 0.3
-_KEEP_OFF_M = 0.12  # after a drift, the expert slides along an obstacle at this gap
+_KEEP_OFF_M = (0.12, 0.3)  # after a drift, the expert slides along an obstacle's side, and its front, at these gaps
 
 
 class LabExpert:
@@ -75,7 +75,8 @@ def _kept_off_obstacles(velocity: Floats, position: Floats) -> Floats:
             [min(max(x, obstacle.x[0]), obstacle.x[1]) - x, min(max(y, obstacle.y[0]), obstacle.y[1]) - y]
         )
         distance_m = math.hypot(*towards)
-        excess = velocity @ towards / distance_m - 2.0 * (distance_m - layout.ROBOT_RADIUS_M - _KEEP_OFF_M)
+        gap_m = _KEEP_OFF_M[0] + (_KEEP_OFF_M[1] - _KEEP_OFF_M[0]) * (towards[0] / distance_m) ** 4
+        excess = velocity @ towards / distance_m - 2.0 * (distance_m - layout.ROBOT_RADIUS_M - gap_m)
         if excess > 0:
             velocity = velocity - excess * towards / distance_m
     return velocity
