@@ -88,6 +88,7 @@ def run_node(make: Callable[[], Shell]) -> None:
         rclpy.logging.get_logger("logic_vla").fatal(str(error))
         raise SystemExit(2) from None
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # ros2 launch may send a second one while Python exits
         rclpy.shutdown()
 
 
