@@ -11,12 +11,12 @@ _FIRST_STAMPS = 256
 _MOST_STAMPS, _MOST_RATES = 1024, 2048  # in one scan
 
 
-def snap(times_s: Floats, period_s: float | None = None) -> tuple[float, Slots]:
+def snap(times_s: Floats, typical_s: float, period_s: float | None) -> tuple[float, Slots]:
     """The period, and a slot for each of two or more increasing times that start at 0.
 
     No time is moved by a whole period, and a stray stamp moves no other. Two may share a slot.
     """
-    period = period_s or typical_interval(times_s)
+    period = period_s or typical_s
     steps = np.diff(times_s) / period
     if np.all((steps > 2.5) | (np.abs(steps - np.maximum(1, steps.round())) < 0.35)):
         slots = np.concatenate([[0], steps.round().cumsum()])
@@ -34,8 +34,9 @@ def typical_interval(times_s: Floats) -> float:
     intervals = np.diff(times_s)
     median, shortest = np.sort(intervals)[(len(intervals) - 1) // 2], intervals.min()
     multiples = intervals / shortest
-    if np.mean(multiples < 1.05) > 0.15 and np.abs(multiples - multiples.round()).max() < 0.05:
-        median = shortest if median < 4.5 * shortest else median  # most intervals may be gaps
+    shortest_is_common = median < 4.5 * shortest and np.mean(multiples < 1.05) > 0.15
+    if shortest_is_common and np.abs(multiples - multiples.round()).max() < 0.05:
+        median = shortest  # most intervals may be gaps
     return float(intervals[np.abs(intervals / median - 1) < 0.5].mean())
 
 

@@ -89,7 +89,7 @@ def _on_grid(
     interval_s = typical_interval(distinct_s)
     _check_order(table, clock, times_s, _MOST_PERIODS_OUT_OF_ORDER * interval_s)
     stride = max(1, round(min(period_s / interval_s, MAX_STEPS))) if period_s else 1
-    fine_period_s, slots = snap(distinct_s, period_s and period_s / stride)
+    fine_period_s, slots = snap(distinct_s, interval_s, period_s and period_s / stride)
     if slots[-1] >= MAX_STEPS:
         raise table.error(order[-1], clock, f"makes the trace too long; the limit is {MAX_STEPS:,} samples.")
     slots, merged, clashes = _merge(slots, merged)

@@ -62,7 +62,11 @@ class TrackerNode(Shell):
 
     def _stop_if_disarmed(self) -> None:
         """Without waiting for the next control period."""
-        if self._commanding and not self._gate.armed:
+        if not self._gate.armed:
+            self._stop_base()
+
+    def _stop_base(self) -> None:
+        if self._commanding:
             self._base.publish(write_twist(np.zeros(4)))
 
     def _on_task(self, message: msg.Task) -> None:
@@ -112,8 +116,7 @@ class TrackerNode(Shell):
             self.say("arming", "Armed." if report.armed else f"Disarmed: {self._gate.last_latch}.")
 
     def leave(self) -> None:
-        if self._commanding:
-            self._base.publish(write_twist(np.zeros(4)))
+        self._stop_base()
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.errors import InputError, needs_extra
 from logic_vla.runtime.admission import admit
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
+from logic_vla.stl import lowering
 from logic_vla_sim.episode import run_episode, scene_limits
 from logic_vla_sim.scenes import Scene, get_scene
 from logic_vla_sim.simulator import Simulator
@@ -41,7 +42,7 @@ class Rollouts:
             formula = stl.parse(spec)
             if MAX_HORIZON_S < (horizon_s := stl.horizon(formula)) < math.inf:
                 raise InputError(f"The formula looks {horizon_s:g} s ahead; a rollout's limit is {MAX_HORIZON_S:g} s.")
-            stl.Monitor(formula, CONTROL_PERIOD_S)  # refuses a window that holds no sample
+            lowering.lower(formula, CONTROL_PERIOD_S)  # refuses a window that holds no sample
         return warnings
 
     def run(self, task: str, spec: str | None, seed: Sequence[int], conditioned: bool = True) -> Rollout:
