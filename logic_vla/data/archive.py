@@ -15,9 +15,10 @@ def save_arrays(path: Path, format_version: int, arrays: Mapping[str, Any]) -> N
         np.savez_compressed(file, format_version=format_version, **arrays)
 
 
-def load_arrays(path: Path, format_version: int) -> dict[str, Any]:
+def load_arrays(path: Path, newest_version: int) -> tuple[int, dict[str, Any]]:
+    """The file's format version, and its arrays."""
     with np.load(path) as file:
         arrays = dict(file)
-    if (found := arrays.pop("format_version", None)) != format_version:
-        raise InputError(f"{path} has format version {found}, and this release reads {format_version}.")
-    return arrays
+    if (found := arrays.pop("format_version", None)) not in range(1, newest_version + 1):
+        raise InputError(f"{path} has format version {found}, and this release reads up to {newest_version}.")
+    return int(found), arrays

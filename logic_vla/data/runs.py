@@ -51,6 +51,7 @@ class EpisodeResult(BaseModel, frozen=True):
 @dataclass(frozen=True)
 class Frame:
     time_s: float
+    pose: Floats  # as the robot measured it
     image_rgb: NDArray[np.uint8]  # letterboxed, as the policy got it
 
 

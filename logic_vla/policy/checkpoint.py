@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from transformers import PI05Config, PI05ForConditionalGeneration
 
 from logic_vla.data.atomic import replacing
 from logic_vla.errors import InputError, validation_summary
+from logic_vla.policy.attention import PLAIN_ATTENTION
 from logic_vla.policy.encoder import EncoderSize, SpecEncoder
 from logic_vla.policy.lora import LoraRanks, add_adapters
 from logic_vla.policy.network import VlaNetwork
@@ -28,7 +29,7 @@ _BASE, _ADAPTER = "base.safetensors", "adapter.safetensors"
 
 class Adapter(BaseModel, frozen=True, extra="forbid"):
     ranks: LoraRanks
-    encoder: EncoderSize
+    encoder: EncoderSize | None  # None puts the formula in the prompt, as text
 
 
 class _Manifest(BaseModel, extra="forbid"):
@@ -49,13 +50,13 @@ class Checkpoint:
     recipe: dict[str, Any]
     adapter: Adapter | None = None
 
-    def add_adapter(self, adapter: Adapter) -> SpecEncoder:
+    def add_adapter(self, adapter: Adapter) -> None:
         """Gives an STL-blind base new LoRA weights and a new encoder, and freezes everything else."""
         pi05 = self.network.pi05
         add_adapters(pi05, adapter.ranks)
-        self.network.spec_encoder = SpecEncoder(adapter.encoder, pi05.config.vlm_config.text_config.hidden_size)
-        self.adapter = adapter
-        return self.network.spec_encoder
+        if adapter.encoder:
+            self.network.spec_encoder = SpecEncoder(adapter.encoder, pi05.config.vlm_config.text_config.hidden_size)
+        self.adapter, self.transforms = adapter, replace(self.transforms, formula_as_text=adapter.encoder is None)
 
     def save(self, folder: Path) -> None:
         with replacing(folder) as draft:
@@ -97,7 +98,7 @@ def _load(folder: Path) -> Checkpoint:
                 f"{name} is damaged or from another checkpoint: its SHA-256 is not the one in {_MANIFEST}."
             )
 
-    config = PI05Config.from_pretrained(folder, attn_implementation="eager")
+    config = PI05Config.from_pretrained(folder, attn_implementation=PLAIN_ATTENTION)
     transforms = Transforms(manifest.card, manifest.normalisation, Tokenizer.from_file(str(folder / _TOKENIZER)))
     transforms.check_fits(config)
     checkpoint = Checkpoint(

@@ -10,17 +10,20 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import MessagePassing, global_max_pool
 
 from logic_vla.data.poses import POSE_SIGNALS
-from logic_vla.stl.graph import NodeKind, SyntaxGraph
+from logic_vla.stl.graph import GraphNode, NodeKind, SyntaxGraph
+from logic_vla.stl.regions import Ball
 
 _FREQUENCIES = np.array([2.0, 4.0, 8.0])  # radians over half a signal's range
 _NUMBER_FEATURES = 2 + 2 * len(_FREQUENCIES)
 _SLOTS = 2 + 2 * len(POSE_SIGNALS)  # a window's two ends, then each signal's lower and upper thresholds
-_NODE_FEATURES = len(NodeKind) + _SLOTS * _NUMBER_FEATURES
+_REGION_SLOTS = 8  # the lower and upper thresholds on a signed distance, then a box's centre and half size
+_DISTANCE_SCALE_M = 4.0
 
 
 class EncoderSize(BaseModel, frozen=True, extra="forbid"):
     width: PositiveInt = 128
     tokens: PositiveInt = 4
+    regions: bool = False  # whether it reads `dist` and `inside`
 
 
 def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequence[float]) -> Data:
@@ -28,12 +31,14 @@ def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequen
 
     Each number has a slot of its own, by what it bounds and from which side, so no two roles share a weight.
     """
-    slots = np.zeros((len(graph), _SLOTS, _NUMBER_FEATURES), np.float32)
+    slots = np.zeros((len(graph), _SLOTS + _REGION_SLOTS, _NUMBER_FEATURES), np.float32)
     for index, node in enumerate(graph):
         if node.window_s is not None:
             # The robot rests after the demos' duration, so any later bound asks for the same motion.
             slots[index, :2] = _expand(np.clip((np.array(node.window_s) - centre[-1]) / half_span[-1], -1, 1))
-        if node.signal is not None:
+        if node.measure is not None:
+            slots[index, _SLOTS:] = _region_slots(node, np.array(centre[:3]), np.array(half_span[:3]))
+        elif node.signal is not None:
             axis = POSE_SIGNALS.index(node.signal)
             scaled = np.clip([(node.threshold - centre[axis]) / half_span[axis]], -1.2, 1.2)
             slots[index, 2 + 2 * axis + (node.kind is NodeKind.BELOW)] = _expand(scaled)
@@ -45,6 +50,25 @@ def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequen
         edge_type=torch.tensor([int(graph[child].holds_until) for child, _ in edges]),
         height=torch.tensor([node.height for node in graph]),
     )
+
+
+def _region_slots(node: GraphNode, centre: np.ndarray, half_span: np.ndarray) -> np.ndarray:
+    """Both measures become the signed distance to a box. A ball is its centre, with the radius added on."""
+    assert node.measure is not None
+    region, is_below, distance_m = node.measure.region, node.kind is NodeKind.BELOW, node.threshold
+    if node.signal == "inside":
+        is_below, distance_m = not is_below, -distance_m
+    corners = np.array([centre - half_span, centre + half_span])  # a flat region spans every height
+    if isinstance(region, Ball):
+        corners[:, : len(region.center)] = region.center
+        distance_m += region.radius
+    else:
+        corners[:, : len(region.low)] = region.low, region.high
+    scaled = np.clip((corners - centre) / half_span, -1.2, 1.2)
+    slots = np.zeros((_REGION_SLOTS, _NUMBER_FEATURES))
+    slots[int(is_below)] = _expand(np.clip([distance_m / _DISTANCE_SCALE_M - 1], -1.5, 2))
+    slots[2:] = _expand(np.concatenate([scaled.mean(axis=0), (scaled[1] - scaled[0]) / 2]))
+    return slots
 
 
 def batch_graphs(graphs: Sequence[Data]) -> Data:
@@ -62,7 +86,8 @@ class SpecEncoder(nn.Module):
     def __init__(self, size: EncoderSize, token_width: int) -> None:
         super().__init__()
         self.width = size.width
-        self.embed = nn.Linear(_NODE_FEATURES, size.width)
+        slots = _SLOTS + _REGION_SLOTS * size.regions
+        self.embed = nn.Linear(len(NodeKind) + slots * _NUMBER_FEATURES, size.width)
         self.combine = _CombineChildren(size.width)
         self.summarise = nn.Sequential(nn.Linear(2 * size.width, size.width), nn.LayerNorm(size.width))
         self.project = nn.Sequential(
@@ -76,7 +101,7 @@ class SpecEncoder(nn.Module):
 
     def summary(self, graphs: Data) -> Tensor:
         """(formulas, width): what pretraining shapes."""
-        nodes = self.embed(graphs.x).float()
+        nodes = self.embed(graphs.x[:, : self.embed.in_features]).float()
         parent_height = graphs.height[graphs.edge_index[1]]
         for height in range(1, int(graphs.height.max()) + 1):
             level = parent_height == height

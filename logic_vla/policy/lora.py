@@ -4,15 +4,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from peft import LoraConfig, inject_adapter_in_model
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import Linear, LoraLayer
 from pydantic import BaseModel, PositiveInt
-from torch import nn
+from torch import Tensor, nn
 from transformers import PI05ForConditionalGeneration
+
+_FOLD_BELOW = 6  # a layer's weights for each of its adapter's; every full-size layer but the expert's k and v is above
 
 
 class LoraRanks(BaseModel, frozen=True, extra="forbid"):
     backbone: PositiveInt = 16
     expert: PositiveInt = 32
+
+
+class _FoldingLinear(Linear):
+    """Adds a narrow layer's adapter to its weights, which costs less than two more products with every token."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        down, up, base = self.lora_A["default"].weight, self.lora_B["default"].weight, self.base_layer
+        if self.disable_adapters or base.weight.numel() > _FOLD_BELOW * (down.numel() + up.numel()):
+            return super().forward(x)
+        with torch.autocast(x.device.type, enabled=False):
+            weight = torch.addmm(base.weight, up, down, alpha=self.scaling["default"])
+        return nn.functional.linear(x, weight, base.bias)
 
 
 def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
@@ -28,6 +42,7 @@ def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
         # The expert reads only the keys and values of the last backbone layer; the rest of it gets no gradient.
         exclude_modules=rf".*\.language_model\.layers\.{last}\..*\.(q|o|gate|up|down)_proj",
     )
+    config._register_custom_module({nn.Linear: _FoldingLinear})
     inject_adapter_in_model(config, pi05)
 
 

@@ -37,18 +37,31 @@ class VlaNetwork(nn.Module):
         self.spec_encoder: SpecEncoder | None = None  # the STL-blind base has none
 
     def prefix(self, pixels: Tensor, tokens: Tensor, graphs: Data | None = None) -> Prefix:
-        """Runs the backbone over image, text and specification tokens, which all see each other."""
+        return self.fuse(self.image_tokens(pixels), tokens, self.spec_tokens(graphs))
+
+    def image_tokens(self, pixels: Tensor) -> Tensor:
+        return self.pi05.model.vlm.get_image_features(pixels).pooler_output
+
+    def spec_tokens(self, graphs: Data | None) -> Tensor | None:
+        if graphs is None:
+            return None
+        if self.spec_encoder is None:
+            raise ValueError("This network has no specification encoder.")
+        return self.spec_encoder(graphs)
+
+    def fuse(self, image: Tensor, tokens: Tensor, spec: Tensor | None) -> Prefix:
+        """Runs the backbone over image, text and specification tokens, which all see each other.
+
+        With fewer formulas than observations, each formula serves an equal run of them.
+        """
         vlm = self.pi05.model.vlm
-        image = vlm.get_image_features(pixels).pooler_output
         text = vlm.get_input_embeddings()(tokens)
         embeddings = torch.cat([image.to(text.dtype), text], dim=1)
         valid = nn.functional.pad(tokens != PADDING_TOKEN, (image.shape[1], 0), value=True)
         counted = valid
-        if graphs is not None:
-            if self.spec_encoder is None:
-                raise ValueError("This network has no specification encoder.")
-            spec = self.spec_encoder(graphs)
-            embeddings = torch.cat([embeddings, spec.to(text.dtype)], dim=1)
+        if spec is not None:
+            spec = spec.to(text.dtype).repeat_interleave(len(text) // len(spec), dim=0)
+            embeddings = torch.cat([embeddings, spec], dim=1)
             # They share the last text token's position, so the actions stay where the base learned them.
             counted = nn.functional.pad(valid, (0, spec.shape[1]), value=False)
             valid = nn.functional.pad(valid, (0, spec.shape[1]), value=True)

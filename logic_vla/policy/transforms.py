@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -13,11 +13,13 @@ from torch import Tensor
 from torch_geometric.data import Data
 from transformers import PI05Config
 
+from logic_vla.data.demos import Demos, shift_left
 from logic_vla.data.images import letterbox
 from logic_vla.data.poses import Floats, pose_offset, wrap_angle
 from logic_vla.errors import InputError
-from logic_vla.policy.encoder import graph_tensors
+from logic_vla.policy.encoder import batch_graphs, graph_tensors
 from logic_vla.policy.network import PADDING_TOKEN
+from logic_vla.policy.spelling import spelled
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Proposal
 from logic_vla.stl.graph import SyntaxGraph
@@ -57,11 +59,17 @@ def state_vectors(poses: Floats, times_s: ArrayLike) -> Floats:
     return np.column_stack([poses[:, :3], wrap_angle(poses[:, 3]), times_s])
 
 
-def demo_actions(card: PolicyCard, poses: Floats, demo: NDArray[np.int64], step: NDArray[np.int64]) -> Floats:
-    """The (frames, chunk length, 8) offsets of what each demo did after its step. A demo rests at its last pose."""
-    ahead = np.arange(1, card.chunk_length + 1)[:, None] * [1, card.lookahead_stride]
+def steps_ahead(card: PolicyCard) -> NDArray[np.int64]:
+    """(chunk length, 2): when each waypoint is due, and each point of the look-ahead."""
+    return np.arange(1, card.chunk_length + 1)[:, None] * [1, card.lookahead_stride]
+
+
+def demo_actions(card: PolicyCard, demos: Demos, frames: NDArray[np.int64]) -> Floats:
+    """The (frames, chunk length, 8) offsets of what each demo did after its frame. A demo rests at its last pose."""
+    poses, demo, step, ahead = demos.poses, demos.frame_demo[frames], demos.frame_step[frames], steps_ahead(card)
     future = poses[demo[:, None, None], np.minimum(step[:, None, None] + ahead, poses.shape[1] - 1)]
-    return pose_offset(future, poses[demo, step][:, None, None]).reshape(len(demo), -1, ACTION_DIMENSIONS)
+    way_back = demos.frame_shift[frames, None, None] * (shift_left(ahead * card.period_s) - 1)[..., None]
+    return (pose_offset(future, poses[demo, step][:, None, None]) + way_back).reshape(len(demo), -1, ACTION_DIMENSIONS)
 
 
 def prompt_text(task: str, state_bins: Sequence[int]) -> str:
@@ -70,11 +78,23 @@ def prompt_text(task: str, state_bins: Sequence[int]) -> str:
     return f"Task: {cleaned}, State: {' '.join(map(str, state_bins))};\nAction: "
 
 
+Spec = Data | str  # a formula as a policy takes it: a graph for its encoder, or words for its prompt
+
+
+class Inputs(NamedTuple):
+    """The arguments of `VlaNetwork.prefix`."""
+
+    pixels: Tensor
+    tokens: Tensor
+    graphs: Data | None
+
+
 @dataclass(frozen=True)
 class Transforms:
     card: PolicyCard
     normalisation: Normalisation
     tokenizer: Tokenizer
+    formula_as_text: bool = False
 
     def check_fits(self, config: PI05Config) -> None:
         """Raises InputError unless the sizes here are the network's."""
@@ -93,20 +113,37 @@ class Transforms:
             if len(values) > 1:
                 raise InputError(f"its {name} does not fit its network: {' against '.join(map(str, sorted(values)))}.")
 
+    def inputs(
+        self,
+        images_rgb: Sequence[NDArray[np.uint8]] | NDArray[np.uint8],
+        tasks: Sequence[str],
+        poses: Floats,
+        times_s: ArrayLike,
+        specs: Sequence[Spec] | None,
+        device: torch.device,
+    ) -> Inputs:
+        """With fewer `specs` than images, each serves an equal run of them, and is encoded only once."""
+        graphs = None
+        if specs is not None and self.formula_as_text:
+            tasks = [f"{task} {specs[row * len(specs) // len(tasks)]}" for row, task in enumerate(tasks)]
+        elif specs is not None:
+            graphs = batch_graphs(specs).to(device)
+        return Inputs(self.pixels(images_rgb).to(device), self.tokens(tasks, poses, times_s).to(device), graphs)
+
     def pixels(self, images_rgb: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Tensor:
         squares = np.stack([letterbox(image, self.card.image_size) for image in images_rgb])
         return torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
 
     def tokens(self, tasks: Sequence[str], poses: Floats, times_s: ArrayLike) -> Tensor:
         state = self.normalisation.state.apply(state_vectors(poses, times_s))
-        bins = np.clip(np.floor((state + 1) * STATE_BINS / 2), -1, STATE_BINS - 1).astype(int)
+        bins = np.clip(np.floor((state + 1) * STATE_BINS / 2), -1, STATE_BINS - 1).astype(int).tolist()
         rows = [self.tokenizer.encode(prompt_text(task, row)).ids for task, row in zip(tasks, bins, strict=True)]
         longest = max(map(len, rows))
         return torch.tensor([row + [PADDING_TOKEN] * (longest - len(row)) for row in rows])
 
-    def graph(self, graph: SyntaxGraph) -> Data:
+    def spec(self, graph: SyntaxGraph) -> Spec:
         state = self.normalisation.state
-        return graph_tensors(graph, state.centre, state.half_span)
+        return spelled(graph) if self.formula_as_text else graph_tensors(graph, state.centre, state.half_span)
 
     def targets(self, actions: Floats, padded_dimensions: int) -> Tensor:
         scaled = torch.from_numpy(self.normalisation.actions.apply(actions)).float()

@@ -27,7 +27,7 @@ _MOST_FRAMES = 14
 _MOST_LABELLED = 10  # matplotlib has that many colours
 
 
-def write_report(out: Path, floor_plan: FloorPlan, rollouts: Sequence[Rollout]) -> Path:
+def write_report(out: Path, floor_plan: FloorPlan, regions: stl.Regions, rollouts: Sequence[Rollout]) -> Path:
     """Every episode gets a row and a path. Failures come first among the few that also get plots and frames."""
     groups = list(dict.fromkeys(run.result.spec for run in rollouts))
     colours = {spec: f"C{index}" for index, spec in enumerate(groups)}
@@ -38,7 +38,7 @@ def write_report(out: Path, floor_plan: FloorPlan, rollouts: Sequence[Rollout]) 
         results={episode_folder(out, index).name: run.result for index, run in enumerate(rollouts)},
         routes=_data_url(routes),
         details={
-            episode_folder(out, index).name: _detail(floor_plan, rollouts[index], colours[rollouts[index].result.spec])
+            episode_folder(out, index).name: _detail(floor_plan, regions, rollouts[index], colours)
             for index in detailed
         },
         verdict_colours=VERDICT_COLOURS,
@@ -62,16 +62,18 @@ def _routes_figure(floor_plan: FloorPlan, rollouts: Sequence[Rollout], colours: 
     return figure
 
 
-def _detail(floor_plan: FloorPlan, run: Rollout, colour: str) -> dict[str, object]:
+def _detail(
+    floor_plan: FloorPlan, regions: stl.Regions, run: Rollout, colours: dict[str | None, str]
+) -> dict[str, object]:
     figure = Figure(figsize=(11, 2.9), layout="constrained")
     floor = figure.add_subplot(1, 2, 1)
     _draw_floor(floor, floor_plan)
-    _draw_path(floor, run, colour)
+    _draw_path(floor, run, colours[run.result.spec])
     if run.result.spec is not None:
         bounds = figure.add_subplot(1, 2, 2)
         seen = np.column_stack([run.online_lower, run.online_upper])
         bounds.step(run.times_s, seen, where="post", color="black", linewidth=0.6, label=["as the robot saw it", "_"])
-        draw_bounds(bounds, stl.parse(run.result.spec), pose_signals(run.true_poses), float(run.times_s[1]))
+        draw_bounds(bounds, stl.parse(run.result.spec, regions), pose_signals(run.true_poses), float(run.times_s[1]))
     frames = run.frames[:: -(-len(run.frames) // _MOST_FRAMES)]
     return {
         "plots": _data_url(_png(figure)),

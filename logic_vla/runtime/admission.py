@@ -9,17 +9,18 @@ from logic_vla.data.poses import POSE_SIGNALS
 from logic_vla.errors import InputError, choices_hint
 from logic_vla.runtime.card import FormulaExperience, PolicyCard
 from logic_vla.stl.canonical import NoCanonicalForm
+from logic_vla.stl.formula import RegionMeasure
 from logic_vla.stl.graph import SyntaxGraph, syntax_graph
 
 _FAR_SHARE = 0.25  # of a training range's width: a value beyond the range by more than this draws a warning
 
 
-def admit(card: PolicyCard, task: str, spec: str | None) -> list[str]:
+def admit(card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | None = None) -> list[str]:
     """Raises InputError for what the policy never learned. Returns warnings of values far from its training."""
     known_instruction(card, task)
     if spec is None:
         return []
-    asked = formula_experience([policy_graph(spec)])
+    asked = formula_experience([policy_graph(spec, regions)])
     learned = card.formulas
     if learned is None:
         raise InputError("This policy is STL-blind: it was trained on no formulas. Leave the formula out.")
@@ -42,10 +43,20 @@ def known_instruction(card: PolicyCard, task: str) -> str:
     )
 
 
-@lru_cache(maxsize=64)
-def policy_graph(spec: str) -> SyntaxGraph:
+def named_regions(spec: str | None, regions: stl.Regions) -> stl.Regions:
+    """The regions that the formula names: the only ones that a policy is told of."""
+    parts = () if spec is None else stl.walk(stl.parse(spec, regions))
+    return {part.name: part.region for part in parts if isinstance(part, RegionMeasure)}
+
+
+def policy_graph(spec: str, regions: stl.Regions | None = None) -> SyntaxGraph:
     """The graph of a formula over the robot's pose. Cached, since every chunk of a task asks again."""
-    formula = stl.parse(spec)
+    return _policy_graph(spec, tuple((regions or {}).items()))
+
+
+@lru_cache(maxsize=256)
+def _policy_graph(spec: str, regions: tuple[tuple[str, stl.Region], ...]) -> SyntaxGraph:
+    formula = stl.parse(spec, dict(regions))
     for name in stl.signal_names(formula):
         if name not in POSE_SIGNALS:
             raise InputError(f"The robot has no signal {name!r}. {choices_hint(name, POSE_SIGNALS)}")

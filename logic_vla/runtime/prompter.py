@@ -36,7 +36,8 @@ class Prompter:
             self.task = replace(self.task, origin=tuple(map(float, pose)))
         self.asked_s = now_s
         time_s = min(max(self._clock(pose_stamp_s), 0.0), self.task.duration_s)
-        return Observation(image_rgb, self.task.local(pose), time_s, self.task.instruction, self.task.spec)
+        task = self.task
+        return Observation(image_rgb, task.local(pose), time_s, task.instruction, task.spec, task.regions)
 
     def answered(self, chunk: Chunk, now_s: float) -> None:
         latency_s = 0.0 if self.asked_s is None else now_s - self.asked_s

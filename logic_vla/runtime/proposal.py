@@ -1,6 +1,6 @@
 """What the robot asks of a policy, and what it gets back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from logic_vla.data.poses import Floats
 from logic_vla.runtime.card import PolicyCard
+from logic_vla.stl import Regions
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Observation:
     time_s: float  # since the formula's clock started
     task: str
     spec: str | None = None  # None asks for the STL-blind base
+    regions: Regions = field(default_factory=dict)  # those that the formula names
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Referee:
             return
         self._task, self._monitor, self.report = None, None, MonitorReport()
         if task and task.started_s is None:
-            formula = None if task.spec is None else stl.parse(task.spec)
+            formula = None if task.spec is None else stl.parse(task.spec, task.regions)
             horizon_s = 0.0 if formula is None else stl.horizon(formula, task.period_s)
             span_s = max(task.duration_s, horizon_s) if math.isfinite(horizon_s) else task.duration_s
             self._samples = math.floor((span_s + TIME_TOLERANCE_S) / task.period_s) + 1

@@ -1,8 +1,9 @@
 """One run of an instruction, as every part of the robot sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from logic_vla.data.poses import Floats, pose_offset, rotate
+from logic_vla.stl import Regions
 
 TIME_TOLERANCE_S = 1e-6  # sums of periods miss their nominal times by far less
 
@@ -17,6 +18,7 @@ class Task:
     stop_on_violation: bool = True
     origin: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)  # the formula's frame, as a pose in the pose topic's frame
     started_s: float | None = None  # when the formula's clock read 0; None until the first chunk arrives
+    regions: Regions = field(default_factory=dict)  # those that the formula names
 
     def local(self, pose: Floats) -> Floats:
         """A measured pose in the frame that the formula and the policy speak of."""

@@ -7,7 +7,7 @@ from logic_vla.stl.formula import Formula, clauses, horizon, signal_names, walk
 from logic_vla.stl.monitor import Monitor, bounds_over_time
 from logic_vla.stl.offline import first_decided, judge, judge_clauses, robustness, robustness_signal
 from logic_vla.stl.parser import parse
-from logic_vla.stl.regions import Ball, Box, Region
+from logic_vla.stl.regions import Ball, Box, Region, Regions
 from logic_vla.stl.status import ClauseStatus, Status, Verdict, critical_clause
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "FormulaSyntaxError",
     "Monitor",
     "Region",
+    "Regions",
     "SignalError",
     "Status",
     "Verdict",

@@ -1,7 +1,8 @@
 """One spelling for formulas that say the same, so that a policy trained on one spelling follows them all.
 
-The canonical form has only `and`, `or`, `G`, `F`, `U` and comparisons of one signal with a number. It holds on the same
-traces as the original. Its robustness is the same too, unless a comparison was scaled, as in `2 * x > 1`.
+The canonical form has only `and`, `or`, `G`, `F`, `U` and comparisons of one signal, `dist` or `inside` with a number.
+It holds on the same traces as the original. Its robustness is the same too, unless a comparison was scaled, as in
+`2 * x > 1`.
 """
 
 from collections.abc import Iterable
@@ -13,6 +14,8 @@ from logic_vla.stl.formula import Formula, Term
 
 _NEGATED: dict[str, stl.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED: dict[str, stl.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+_Affine = dict[Term | None, float]  # each signal's or region measure's factor, with the constant under None
 
 
 class NoCanonicalForm(FormulaError):
@@ -92,24 +95,23 @@ def _comparison(left: Term, comparison: stl.Comparison, right: Term) -> Formula:
         case _, stl.Arithmetic("abs"):
             return _comparison(right, MIRRORED[comparison], left)
     slopes = _affine(stl.Arithmetic("-", (left, right)))
-    offset = slopes.pop("", 0.0)
-    slopes = {signal: slope for signal, slope in slopes.items() if slope}
-    if not slopes:
+    offset = slopes.pop(None, 0.0)
+    varying = {signal: slope for signal, slope in slopes.items() if signal and slope}
+    if not varying:
         return stl.Truth("=" in comparison if offset == 0 else (offset > 0) == comparison.startswith(">"))
-    if len(slopes) > 1:
+    if len(varying) > 1:
         raise NoCanonicalForm("a comparison of several signals", stl.Predicate(left, comparison, right))
-    [(signal, slope)] = slopes.items()
+    [(signal, slope)] = varying.items()
     threshold = stl.Constant(-offset / slope + 0.0)  # adding 0.0 turns -0.0 into 0.0
-    return stl.Predicate(stl.Signal(signal), comparison if slope > 0 else MIRRORED[comparison], threshold)
+    return stl.Predicate(signal, comparison if slope > 0 else MIRRORED[comparison], threshold)
 
 
-def _affine(term: Term) -> dict[str, float]:
-    """Each signal's factor, with the constant under the empty name."""
+def _affine(term: Term) -> _Affine:
     match term:
         case stl.Constant(value):
-            return {"": value}
-        case stl.Signal(name):
-            return {name: 1.0}
+            return {None: value}
+        case stl.Signal() | stl.RegionMeasure():
+            return {term: 1.0}
         case stl.Arithmetic("neg", (inner,)):
             return _scaled(_affine(inner), -1)
         case stl.Arithmetic("+" | "-" as function, (first, second)):
@@ -117,14 +119,12 @@ def _affine(term: Term) -> dict[str, float]:
             return {name: left.get(name, 0.0) + right.get(name, 0.0) for name in left | right}
         case stl.Arithmetic("*" | "/" as function, (first, second)):
             left, right = _affine(first), _affine(second)
-            if function == "*" and left.keys() == {""}:
-                return _scaled(right, left[""])
-            if right.keys() == {""} and (function == "*" or right[""]):
-                return _scaled(left, right[""] if function == "*" else 1 / right[""])
-        case stl.RegionMeasure(measure):
-            raise NoCanonicalForm(f"the function {measure!r}", term)
+            if function == "*" and left.keys() == {None}:
+                return _scaled(right, left[None])
+            if right.keys() == {None} and (function == "*" or right[None]):
+                return _scaled(left, right[None] if function == "*" else 1 / right[None])
     raise NoCanonicalForm("arithmetic that is not linear", term)
 
 
-def _scaled(affine: dict[str, float], factor: float) -> dict[str, float]:
+def _scaled(affine: _Affine, factor: float) -> _Affine:
     return {name: value * factor for name, value in affine.items()}

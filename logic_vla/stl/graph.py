@@ -26,8 +26,9 @@ class GraphNode:
     holds_until: bool  # whether it is the left side of an until
     height: int = 0  # edges down to its farthest leaf
     window_s: tuple[float, float] | None = None
-    signal: str | None = None
+    signal: str | None = None  # or "dist" or "inside"
     threshold: float = 0.0
+    measure: stl.RegionMeasure | None = None
 
 
 SyntaxGraph = list[GraphNode]
@@ -46,6 +47,10 @@ def syntax_graph(formula: stl.Formula) -> SyntaxGraph:
         match part:
             case stl.Predicate(stl.Signal(name), comparison, stl.Constant(value)):
                 graph.append(GraphNode(NodeKind(comparison[0]), parent, holds_until, signal=name, threshold=value))
+                return 0
+            case stl.Predicate(stl.RegionMeasure(name) as measure, comparison, stl.Constant(value)):
+                kind = NodeKind(comparison[0])
+                graph.append(GraphNode(kind, parent, holds_until, signal=name, threshold=value, measure=measure))
                 return 0
             case stl.Always() | stl.Eventually() | stl.Until():
                 window_s = part.start_s, part.end_s

@@ -1,5 +1,6 @@
 """Named places that `dist` and `inside` measure, in metres. Two coordinates are (x, y), at any height."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -28,3 +29,4 @@ class Ball:
 
 
 Region = Box | Ball
+Regions = Mapping[str, Region]

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-SceneOption = Annotated[str, typer.Option(help="lab")]
+SceneOption = Annotated[str, typer.Option(help="lab or warehouse")]
+LayoutOption = Annotated[int, typer.Option(min=0, help="Picks the warehouse; 0 to 9 are the benchmark's.")]
 CheckpointOption = Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the scene's shipped one.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Picks the starts and all noise.")]
 LatencyOption = Annotated[float, typer.Option(help="Simulated seconds from a request to its chunk.")]
@@ -29,6 +30,7 @@ def rollout(
     ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=10_000, help="For each formula.")] = 1,
     seed: SeedOption = 0,
+    layout: LayoutOption = 0,
     checkpoint: CheckpointOption = None,
     candidates: Annotated[int, typer.Option(min=1, max=1, help="Samples for each chunk.")] = 1,
     latency: LatencyOption = 0.0,
@@ -39,21 +41,23 @@ def rollout(
     from logic_vla.data.runs import episode_folder, require_fresh
     from logic_vla.report.progress import progress_bar
     from logic_vla.report.rollouts import write_report
-    from logic_vla_sim.rollout import open_rollouts
+    from logic_vla_sim.rollout import Trial, open_rollouts
+    from logic_vla_sim.scenes import get_scene
 
     require_fresh(out)
     specs: list[str | None] = [*spec] if spec else [None]
-    plan = [(formula, number) for formula in specs for number in range(episodes)]
+    place = get_scene(scene, layout)
+    trials = [Trial(place, task, formula, (seed, number)) for formula in specs for number in range(episodes)]
+    rollouts = open_rollouts(place, checkpoint, latency, stop_on_violation=on_violation is OnViolation.STOP)
+    for warning in [warning for trial in trials[::episodes] for warning in rollouts.admit(trial)]:
+        print(f"warning: {warning}", file=sys.stderr)
     finished = []
-    with open_rollouts(scene, checkpoint, latency, stop_on_violation=on_violation is OnViolation.STOP) as rollouts:
-        for warning in [warning for formula in specs for warning in rollouts.admit(task, formula)]:
-            print(f"warning: {warning}", file=sys.stderr)
-        with progress_bar("episodes", len(plan)) as advance:
-            for index, (formula, number) in enumerate(plan):
-                finished.append(rollouts.run(task, formula, [seed, number]))
-                finished[-1].save(episode_folder(out, index))
-                advance("")
-    report = write_report(out, rollouts.scene.floor_plan, finished)
+    with progress_bar("episodes", len(trials)) as advance:
+        for index, run in enumerate(rollouts.run(trials)):
+            run.save(episode_folder(out, index))
+            finished.append(run)
+            advance("")
+    report = write_report(out, place.floor_plan(rollouts.scene_task(trials[0])), place.regions, finished)
     if as_json:
         print(json.dumps({"report": str(report), "episodes": [run.result.model_dump(mode="json") for run in finished]}))
     else:

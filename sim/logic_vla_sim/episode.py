@@ -1,5 +1,6 @@
 """One closed-loop episode in simulated time, on the classes that the ROS nodes wrap."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -9,17 +10,18 @@ from logic_vla.data.images import letterbox
 from logic_vla.data.poses import Floats
 from logic_vla.data.runs import Frame, StopEvent
 from logic_vla.errors import InputError
-from logic_vla.runtime.admission import admit
+from logic_vla.runtime.admission import admit, named_regions
+from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk, ChunkError
 from logic_vla.runtime.driver import Driver
 from logic_vla.runtime.gate import SafetyGate
-from logic_vla.runtime.planning import plan_chunk
+from logic_vla.runtime.planning import chosen_chunk
 from logic_vla.runtime.prompter import Prompter
-from logic_vla.runtime.proposal import Observation, Policy
+from logic_vla.runtime.proposal import Observation, Proposal
 from logic_vla.runtime.referee import Referee
 from logic_vla.runtime.reports import MonitorReport
 from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
-from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Gains, Limits, Tracker
+from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Tracker
 from logic_vla.runtime.watchdog import Timeouts
 from logic_vla_sim.scenes import Scene
 from logic_vla_sim.simulator import Simulator
@@ -40,48 +42,39 @@ class Episode:
     collided: bool
 
 
-def scene_limits(scene: Scene) -> Limits:
-    return Limits(
-        max_speed_mps=scene.max_speed_mps,
-        max_yaw_rate_radps=scene.max_yaw_rate_radps,
-        max_acceleration_mps2=scene.max_acceleration_mps2,
-    )
-
-
-def run_episode(
-    simulator: Simulator,
-    policy: Policy,
+def episode_steps(
+    scene: Scene,
+    card: PolicyCard,
     task: str,
     spec: str | None,
     *,
     rng: np.random.Generator,
-    duration_s: float,
-    limits: Limits,
     latency_s: float = 0.0,
     stop_on_violation: bool = True,
     conditioned: bool = True,
-    gains: Gains | None = None,
-) -> Episode:
-    """Resets the simulator and runs the task. With `conditioned=False` the formula is monitored, but not sent.
+) -> Generator[Observation, Proposal, Episode]:
+    """Runs the task in a new simulator. With `conditioned=False` the formula is monitored, but not sent.
 
+    It yields each observation and waits to be sent the policy's proposal, so that many episodes can share a batch.
     The robot stands still for the first chunk, whose arrival starts the clock. Each later one arrives at the first
     control period after `latency_s`. Raises InputError, before any motion, for what the policy cannot take.
     """
-    card = policy.card
-    admit(card, task, spec if conditioned else None)
+    regions = named_regions(spec, scene.regions)
+    admit(card, task, spec if conditioned else None, regions)
+    simulator = scene.make_simulator()
     simulator.reset(task, rng)
-    driving_s = min(duration_s, card.duration_s)
-    run = Task("episode", task, spec, driving_s, CONTROL_PERIOD_S, stop_on_violation)
-    link = _PolicyLink(policy, simulator, run if conditioned else replace(run, spec=None), latency_s)
+    driving_s = min(scene.duration_s, card.duration_s)
+    run = Task("episode", task, spec, driving_s, CONTROL_PERIOD_S, stop_on_violation, regions=regions)
+    link = _PolicyLink(card, simulator, run if conditioned else replace(run, spec=None, regions={}), latency_s)
     referee = Referee()
-    referee.see_task(replace(run, duration_s=duration_s))
+    referee.see_task(replace(run, duration_s=scene.duration_s))
     gate = SafetyGate(Timeouts(), estops=(), allow_sim_checkpoint=True)
     gate.report_card(card)
     gate.arm(0.0)
-    driver = Driver(Tracker(limits, gains or Gains()), gate, Timeouts())
+    driver = Driver(Tracker(scene.limits, scene.gains), gate, Timeouts())
     driver.see_task(run)
 
-    first = link.first_chunk()
+    first = yield from link.first_chunk()
     driver.see_chunk(first)
     driver.see_task(replace(run, started_s=0.0))
     referee.see_task(replace(run, started_s=0.0))
@@ -97,7 +90,7 @@ def run_episode(
         if referee.report.finished:
             break
         try:
-            if not driver.ended and (chunk := link.exchange(pose, now_s)):
+            if not driver.ended and (chunk := (yield from link.exchange(pose, now_s))):
                 driver.see_chunk(chunk)
         except ChunkError as error:
             stops.append(StopEvent(now_s, "bad_chunk", str(error)))
@@ -129,37 +122,37 @@ def run_episode(
 class _PolicyLink:
     """Stands where the camera, prompt and policy nodes do, and holds each answer back for the latency."""
 
-    def __init__(self, policy: Policy, simulator: Simulator, task: Task, latency_s: float) -> None:
+    def __init__(self, card: PolicyCard, simulator: Simulator, task: Task, latency_s: float) -> None:
         self.frames: list[Frame] = []
-        self._policy, self._simulator, self._latency_s = policy, simulator, latency_s
+        self._card, self._simulator, self._latency_s = card, simulator, latency_s
         self._prompter = Prompter(task)
         self._in_flight: Observation | None = None
 
-    def first_chunk(self) -> Chunk:
+    def first_chunk(self) -> Generator[Observation, Proposal, Chunk]:
         observation = self._ask(self._simulator.measured_pose(), -self._latency_s)
         try:
-            return self._answer(observation, 0.0)
+            return self._answer(observation, (yield observation), 0.0)
         except ChunkError as error:
             raise InputError(f"The policy's first chunk cannot be driven. {error}") from error
 
-    def exchange(self, pose: Floats, now_s: float) -> Chunk | None:
+    def exchange(self, pose: Floats, now_s: float) -> Generator[Observation, Proposal, Chunk | None]:
         if self._prompter.due(now_s):
             self._in_flight = self._ask(pose, now_s)
         observation = self._in_flight
         if observation is None or now_s < observation.time_s + self._latency_s - TIME_TOLERANCE_S:
             return None
         self._in_flight = None
-        return self._answer(observation, now_s)
+        return self._answer(observation, (yield observation), now_s)
 
     def _ask(self, pose: Floats, now_s: float) -> Observation:
-        image_rgb = letterbox(self._simulator.image_rgb(), self._policy.card.image_size)
+        image_rgb = letterbox(self._simulator.image_rgb(), self._card.image_size)
         observation = self._prompter.ask(image_rgb, pose, now_s, now_s)
-        self.frames.append(Frame(observation.time_s, image_rgb))
+        self.frames.append(Frame(observation.time_s, observation.pose, image_rgb))
         return observation
 
-    def _answer(self, observation: Observation, now_s: float) -> Chunk:
+    def _answer(self, observation: Observation, proposal: Proposal, now_s: float) -> Chunk:
         try:
-            chunk = plan_chunk(self._policy, self._prompter.task.id, observation)
+            chunk = chosen_chunk(self._card, self._prompter.task.id, observation, proposal)
         except ChunkError:
             self._prompter.failed(now_s)
             raise

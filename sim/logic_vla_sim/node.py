@@ -76,9 +76,6 @@ class SimulatedHsrNode(Shell):
         self._bumped = False
         self._images.publish(write_image(self._simulator.image_rgb(), self.stamp()))
 
-    def leave(self) -> None:
-        self._simulator.close()
-
 
 def main() -> None:
     run_node(SimulatedHsrNode)

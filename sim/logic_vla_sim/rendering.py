@@ -1,5 +1,6 @@
 """Off-screen camera images from MuJoCo. Import MuJoCo from here: it picks its OpenGL backend at first import."""
 
+import atexit
 import os
 import sys
 
@@ -21,16 +22,16 @@ except AttributeError as error:  # what PyOpenGL raises when libEGL is absent
 
 
 class Camera:
+    """Lasts as long as the process. Its OpenGL context belongs to the thread that made it."""
+
     def __init__(self, model: mujoco.MjModel, name: str, height: int, width: int) -> None:
         try:
             self._renderer = mujoco.Renderer(model, height, width, max_geom=model.ngeom + 100)
         except (ImportError, RuntimeError, mujoco.FatalError) as error:
             raise InputError(_NO_OPENGL.format(error)) from error
         self._name = name
+        atexit.register(self._renderer.close)  # before EGL itself is shut down
 
     def image_rgb(self, data: mujoco.MjData) -> NDArray[np.uint8]:
         self._renderer.update_scene(data, self._name)
         return self._renderer.render()
-
-    def close(self) -> None:
-        self._renderer.close()

@@ -2,43 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from logic_vla.data.demos import Demos
 from logic_vla.data.floor_plan import FloorPlan
-from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.runtime.card import PolicyCard
+from logic_vla.runtime.tracker import Gains, Limits
+from logic_vla.stl import Regions
 from logic_vla_sim.simulator import Simulator
-
-
-class Expert(Protocol):
-    """A scripted driver for one demo. Unlike a policy, it knows the map and the true pose."""
-
-    def command(self, time_s: float, pose: Floats) -> Floats:
-        """The body velocity to hold until the next call."""
 
 
 @dataclass(frozen=True)
 class Scene:
+    """One layout of a scene."""
+
     name: str
+    layout: int
+    benchmark_layouts: int  # those from 0 up to this are trained on most, and scored
     tasks: tuple[str, ...]
     duration_s: float
     frame: str
     camera: str
-    max_speed_mps: float
-    max_yaw_rate_radps: float
-    max_acceleration_mps2: float
-    floor_plan: FloorPlan
+    limits: Limits
+    gains: Gains
+    regions: Regions  # what `dist` and `inside` may name
+    floor_plan: Callable[[str], FloorPlan]  # from the task
     make_simulator: Callable[[], Simulator]
-    make_expert: Callable[[Floats, np.random.Generator], Expert]  # from the starting pose
+    # One successful scripted demo of a task, at the card's rate and image size, with frames at a share of its steps.
+    record_demo: Callable[[str, PolicyCard, float, np.random.Generator], Demos]
 
 
-def get_scene(name: str) -> Scene:
+def get_scene(name: str, layout: int = 0) -> Scene:
     with needs_extra("sim"):
-        from logic_vla_sim.lab import LAB
+        from logic_vla_sim.lab import lab
+        from logic_vla_sim.warehouse import warehouse
 
-    scenes = {scene.name: scene for scene in (LAB,)}
+    scenes = {"lab": lab, "warehouse": warehouse}
     if name not in scenes:
         raise InputError(f"There is no scene {name!r}. {choices_hint(name, scenes)}")
-    return scenes[name]
+    if layout < 0:
+        raise InputError(f"Layouts are numbered from 0, so there is no layout {layout}.")
+    return scenes[name](layout)

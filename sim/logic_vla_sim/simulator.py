@@ -30,5 +30,3 @@ class Simulator(Protocol):
 
     def task_success(self) -> bool:
         """Whether the episode, ended now, has done the task without a collision."""
-
-    def close(self) -> None: ...

@@ -1,81 +1,76 @@
 """Flow-matching imitation of demos: of all of them for the STL-blind base, of the satisfying ones for STL-SFT."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from torch import Tensor
-from torch_geometric.data import Data
+import torch
+from torch import Tensor, nn
 
 from logic_vla.data.demos import Demos
 from logic_vla.policy.checkpoint import Checkpoint
-from logic_vla.policy.encoder import batch_graphs
 from logic_vla.policy.flow import flow_loss
+from logic_vla.policy.network import Prefix
 from logic_vla.policy.transforms import Normalisation, Scale, demo_actions, state_vectors
 from logic_vla.runtime.card import PolicyCard
+from logic_vla_training.frames import Frames
+from logic_vla_training.lessons import Lessons
 from logic_vla_training.loop import optimise
-from logic_vla_training.recipe import Imitation
+from logic_vla_training.recipe import BaseImitation, Imitation
 
 _MOST_FRAMES_FOR_STATISTICS = 20_000
 
 
 def fit_normalisation(card: PolicyCard, demos: Demos) -> Normalisation:
     """Actions take pi0.5's 1% quantiles. States take their whole range, because a state's bins end at the limits."""
-    some = slice(None, None, len(demos.frame_step) // _MOST_FRAMES_FOR_STATISTICS + 1)
+    frames = len(demos.frame_step)
+    some = np.arange(0, frames, frames // _MOST_FRAMES_FOR_STATISTICS + 1)
     return Normalisation(
         state=Scale.fit(state_vectors(demos.frame_pose, demos.frame_step * card.period_s), tail=0.0),
-        actions=Scale.fit(demo_actions(card, demos.poses, demos.frame_demo[some], demos.frame_step[some]), tail=0.01),
+        actions=Scale.fit(demo_actions(card, demos, some), tail=0.01),
     )
 
 
-def train_base(checkpoint: Checkpoint, demos: Demos, settings: Imitation, seed: int, folder: Path) -> None:
-    imitate = _DemoLoss(checkpoint, demos, settings)
+def train_base(checkpoint: Checkpoint, demos: Demos, settings: BaseImitation, seed: int, folder: Path) -> None:
+    network, frames = checkpoint.network, Frames(checkpoint, demos, settings.start_weight)
+    trained = nn.ModuleDict({"pi05": network.pi05})
+    if settings.destination_weight:
+        text = network.pi05.config.vlm_config.text_config
+        trained["destination"] = _DestinationLoss(text.num_key_value_heads * text.head_dim).to(network.pi05.device)
 
     def step_loss(rng: np.random.Generator) -> Tensor:
-        return imitate(rng.integers(len(demos.poses), size=settings.batch), None, rng)
+        chosen = rng.integers(len(demos.poses), size=settings.batch)
+        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), None)
+        prefix = network.prefix(*inputs)
+        loss = flow_loss(network, prefix, targets, settings.noise_draws).mean()
+        if settings.destination_weight:
+            loss = loss + settings.destination_weight * trained["destination"](prefix, targets)
+        return loss
 
-    optimise(checkpoint.network, step_loss, settings, seed, folder)
+    optimise(trained, step_loss, settings, seed, folder)
 
 
-def train_sft(
-    checkpoint: Checkpoint,
-    demos: Demos,
-    graphs: Sequence[Data],
-    satisfying: Sequence[NDArray[np.int64]],
-    settings: Imitation,
-    seed: int,
-    folder: Path,
-) -> None:
-    """Draws a formula, then one of its `satisfying` demos, so rare behaviours are taught as much as common ones."""
-    imitate = _DemoLoss(checkpoint, demos, settings)
+def train_sft(checkpoint: Checkpoint, lessons: Lessons, settings: Imitation, seed: int, folder: Path) -> None:
+    network, frames = checkpoint.network, Frames(checkpoint, lessons.demos, settings.start_weight)
 
     def step_loss(rng: np.random.Generator) -> Tensor:
-        formulas = rng.integers(len(graphs), size=settings.batch)
-        chosen = np.array([rng.choice(satisfying[formula]) for formula in formulas])
-        return imitate(chosen, batch_graphs([graphs[formula] for formula in formulas]), rng)
+        formulas, chosen = lessons.draw_satisfying(settings.batch, rng)
+        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), lessons.specs(formulas))
+        return flow_loss(network, network.prefix(*inputs), targets, settings.noise_draws).mean()
 
-    optimise(checkpoint.network, step_loss, settings, seed, folder)
+    optimise(network, step_loss, settings, seed, folder)
 
 
-class _DemoLoss:
-    """The flow loss at one random frame of each given demo."""
+class _DestinationLoss(nn.Module):
+    """Reads the way to where the demo ends, the look-ahead's last point, off the last text token. It is thrown away.
 
-    def __init__(self, checkpoint: Checkpoint, demos: Demos, settings: Imitation) -> None:
-        self._checkpoint, self._demos, self._draws = checkpoint, demos, settings.noise_draws
-        self._weight_edges = np.append(0, np.where(demos.frame_step == 0, settings.start_weight, 1.0).cumsum())
-        self._demo_edges = self._weight_edges[np.searchsorted(demos.frame_demo, np.arange(len(demos.poses) + 1))]
+    Under the flow loss alone, a new model takes long to start looking at the image.
+    """
 
-    def __call__(self, chosen: NDArray[np.int64], graphs: Data | None, rng: np.random.Generator) -> Tensor:
-        demos, network, transforms = self._demos, self._checkpoint.network, self._checkpoint.transforms
-        drawn = rng.uniform(self._demo_edges[chosen], self._demo_edges[chosen + 1])
-        frames = np.searchsorted(self._weight_edges, drawn, side="right") - 1
-        steps, device = demos.frame_step[frames], network.pi05.device
-        pixels = transforms.pixels(demos.frame_image[frames])
-        tokens = transforms.tokens(
-            demos.tasks[chosen].tolist(), demos.frame_pose[frames], steps * transforms.card.period_s
-        )
-        actions = demo_actions(transforms.card, demos.poses, chosen, steps)
-        targets = transforms.targets(actions, network.pi05.config.max_action_dim)
-        prefix = network.prefix(pixels.to(device), tokens.to(device), None if graphs is None else graphs.to(device))
-        return flow_loss(network, prefix, targets.to(device), self._draws).mean()
+    def __init__(self, value_width: int) -> None:
+        super().__init__()
+        self.head = nn.Sequential(nn.Linear(value_width, 128), nn.SiLU(), nn.Linear(128, 4))
+
+    def forward(self, prefix: Prefix, targets: Tensor) -> Tensor:
+        _, values = prefix.keys_values[-1]
+        last = values[torch.arange(len(values)), :, prefix.action_position - 1].flatten(1)
+        return nn.functional.smooth_l1_loss(self.head(last).float(), targets[:, -1, 4:8], beta=0.05)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from logic_vla.data.yaml_files import FirstVersion, load_yaml
 from logic_vla.policy.checkpoint import Adapter
@@ -26,6 +26,10 @@ class DemoSettings(BaseModel, frozen=True, extra="forbid"):
 class Imitation(Schedule, frozen=True):
     noise_draws: PositiveInt  # for each pass of the backbone
     start_weight: PositiveFloat  # how much more often a demo's first frame is drawn than any other
+
+
+class BaseImitation(Imitation, frozen=True):
+    destination_weight: NonNegativeFloat = 0.0
 
 
 class Pretraining(Schedule, frozen=True):

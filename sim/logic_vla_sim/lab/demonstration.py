@@ -8,8 +8,9 @@ from logic_vla.data.demos import Demos
 from logic_vla.data.images import letterbox
 from logic_vla.data.poses import Floats
 from logic_vla.runtime.card import PolicyCard
-from logic_vla_sim.scenes import Scene
-from logic_vla_sim.simulator import Simulator
+from logic_vla_sim.lab.expert import LabExpert
+from logic_vla_sim.lab.hsr import SimulatedHsr
+from logic_vla_sim.lab.layout import MAX_SPEED_MPS
 
 _DRIFTS_PER_DEMO = (0, 0, 1, 1, 1, 2, 2)
 _LATEST_DRIFT_SHARE = 0.6  # of the duration; later ones would find the robot parked
@@ -23,19 +24,14 @@ _RESTING_MPS = 0.02
 Drift = Callable[[float, Floats, Floats], Floats]  # from the time, the pose and the expert's command to the base's
 
 
-def record_demo(
-    scene: Scene, simulator: Simulator, card: PolicyCard, frame_share: float, rng: np.random.Generator
-) -> Demos:
-    """One successful demo at the card's rate and image size, with frames at about `frame_share` of its steps.
-
-    No frame is taken whose chunk would hold a drift, so a policy learns the recovery and not the drift.
-    """
+def record_demo(task: str, card: PolicyCard, frame_share: float, rng: np.random.Generator) -> Demos:
+    """No frame is taken whose chunk would hold a drift, so a policy learns the recovery and not the drift."""
+    simulator = SimulatedHsr()
     steps = round(card.duration_s / card.period_s) + 1
     while True:
-        task = str(rng.choice(scene.tasks))
         simulator.reset(task, rng)
-        expert = scene.make_expert(simulator.true_pose(), rng)
-        drifts = _sample_drifts(scene, simulator.true_pose(), card.period_s, rng)
+        expert = LabExpert(simulator.true_pose(), rng)
+        drifts = _sample_drifts(simulator.true_pose(), card, rng)
         chances = _frame_chances(steps, card, frame_share, list(drifts))
 
         poses, frame_steps, measured, images = [], [], [], []
@@ -50,14 +46,7 @@ def record_demo(
                 images.append(letterbox(simulator.image_rgb(), card.image_size))
             simulator.step(drifts[step](time_s, pose, command) if step in drifts else command, card.period_s)
         if simulator.task_success() and images:
-            return Demos(
-                tasks=np.array([task]),
-                poses=np.array([poses]),
-                frame_demo=np.zeros(len(images), np.int64),
-                frame_step=np.array(frame_steps),
-                frame_pose=np.array(measured),
-                frame_image=np.array(images),
-            )
+            return Demos.one(task, 0, poses, frame_steps, measured, images)
 
 
 def _frame_chances(steps: int, card: PolicyCard, frame_share: float, drifting: list[int]) -> Floats:
@@ -70,24 +59,24 @@ def _frame_chances(steps: int, card: PolicyCard, frame_share: float, drifting: l
     return chances
 
 
-def _sample_drifts(scene: Scene, start_pose: Floats, period_s: float, rng: np.random.Generator) -> dict[int, Drift]:
+def _sample_drifts(start_pose: Floats, card: PolicyCard, rng: np.random.Generator) -> dict[int, Drift]:
     """By step."""
     drifts: dict[int, Drift] = {}
     for _ in range(rng.choice(_DRIFTS_PER_DEMO)):
         is_shove = rng.random() < 0.4
-        drift = _shove(scene, rng) if is_shove else _hesitation(scene, start_pose, rng)
-        first = int(max(0, rng.uniform(-0.1, _LATEST_DRIFT_SHARE)) * scene.duration_s / period_s)
-        length = round(rng.uniform(*(_SHOVE_S if is_shove else _HESITATION_S)) / period_s)
+        drift = _shove(rng) if is_shove else _hesitation(start_pose, rng)
+        first = int(max(0, rng.uniform(-0.1, _LATEST_DRIFT_SHARE)) * card.duration_s / card.period_s)
+        length = round(rng.uniform(*(_SHOVE_S if is_shove else _HESITATION_S)) / card.period_s)
         drifts |= dict.fromkeys(range(first, first + length), drift)
     return drifts
 
 
-def _shove(scene: Scene, rng: np.random.Generator) -> Drift:
-    velocity = rng.uniform([0, -0.8, 0, -0.8], [1, 0.8, 0, 0.8]) * scene.max_speed_mps
+def _shove(rng: np.random.Generator) -> Drift:
+    velocity = rng.uniform([0, -0.8, 0, -0.8], [1, 0.8, 0, 0.8]) * MAX_SPEED_MPS
     return lambda *_: velocity
 
 
-def _hesitation(scene: Scene, start_pose: Floats, rng: np.random.Generator) -> Drift:
+def _hesitation(start_pose: Floats, rng: np.random.Generator) -> Drift:
     """Steers between the demo's route and another, as a policy does that has not made up its mind."""
-    other, share = scene.make_expert(start_pose, rng), rng.uniform(0.3, 0.7)
+    other, share = LabExpert(start_pose, rng), rng.uniform(0.3, 0.7)
     return lambda time_s, pose, command: (1 - share) * command + share * other.command(time_s, pose)
