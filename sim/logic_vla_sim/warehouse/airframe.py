@@ -15,6 +15,7 @@ MOTOR_LAG_S = 0.02
 DRAG_TORQUE_M = 0.02  # a rotor's torque about its axis, for each newton of thrust
 ROTORS = ((0.1, 0.1, 1.0), (-0.1, 0.1, -1.0), (-0.1, -0.1, 1.0), (0.1, -0.1, -1.0))  # x, y and the torque's sign
 GRAVITY_MPS2 = 9.81
+HOVER_THRUST_N = MASS_KG * GRAVITY_MPS2 / len(ROTORS)
 
 CONTROLLER_PERIOD_S = 0.02
 MAX_SPEED_MPS = 2.5
@@ -25,8 +26,9 @@ _MAX_ACCELERATION_MPS2 = 6.0
 _TILT_GAIN_PER_S2, _TILT_DAMPING_PER_S = 200.0, 20.0
 _YAW_RATE_GAIN_PER_S = 6.0
 
-# From the total thrust and the three torques to each rotor's thrust.
-_MIXER = np.linalg.inv(np.transpose([(1, y, -x, spin * DRAG_TORQUE_M) for x, y, spin in ROTORS]))
+# From each rotor's thrust to the total thrust and the three torques, and back.
+WRENCH_OF_THRUSTS = np.transpose([(1, y, -x, spin * DRAG_TORQUE_M) for x, y, spin in ROTORS])
+_MIXER = np.linalg.inv(WRENCH_OF_THRUSTS)
 
 
 @numba.njit(cache=True)

@@ -1,6 +1,7 @@
 """The simulated drone: a rigid body on four lagging thrusters, in one warehouse."""
 
 import math
+from abc import ABC, abstractmethod
 from functools import lru_cache
 
 import numpy as np
@@ -27,33 +28,27 @@ def draw_start(layout: Layout, rng: np.random.Generator) -> Floats:
     return np.append(layout.hover + offset, rng.uniform(-_START_YAW_SPREAD, _START_YAW_SPREAD))
 
 
-class SimulatedDrone:
-    def __init__(self, layout: int, shown_layout: int | None = None) -> None:
-        """With a `shown_layout` the camera sees that warehouse instead, to test that a policy needs its eyes."""
-        self.layout, self._shown_layout = get_layout(layout), layout if shown_layout is None else shown_layout
-        self._model = _physics(layout)
-        self._data = mujoco.MjData(self._model)
-        self.reset("", np.random.default_rng(0))
+class Drone(ABC):
+    """The `Simulator` in a warehouse, less its physics engine and its renderer."""
+
+    def __init__(self, layout: int) -> None:
+        self.layout = get_layout(layout)
 
     def reset(self, task: str, rng: np.random.Generator) -> None:
         *position, yaw = draw_start(self.layout, rng)
-        mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[:] = *position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
-        self._data.act[:] = airframe.MASS_KG * airframe.GRAVITY_MPS2 / len(airframe.ROTORS)
         self._task, self._lighting = task, Lighting.draw(rng)
         self._error = PoseError(POSE_WANDER, POSE_JITTER, rng)
-        self._due_s = 0.0
+        self._due_s = self._flown_s = 0.0
         self._touching = self._collided = False
+        self._hover_at(np.array([*position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)]))
 
     def step(self, velocity_body: Floats, duration_s: float) -> None:
-        data = self._data
-        state = np.asarray(velocity_body, np.float64), data.qpos[3:], data.qvel, data.ctrl
+        command = np.asarray(velocity_body, np.float64)
         self._due_s += duration_s
         self._touching = False
-        for _ in range(round((self._due_s - data.time) / airframe.CONTROLLER_PERIOD_S)):
-            airframe.set_thrusts(*state)
-            mujoco.mj_step(self._model, data)
-            self._touching |= data.ncon > 0
+        for _ in range(round((self._due_s - self._flown_s) / airframe.CONTROLLER_PERIOD_S)):
+            self._touching |= self._fly_one_period(command)
+            self._flown_s += airframe.CONTROLLER_PERIOD_S
         self._collided |= self._touching
         self._error.advance(duration_s)
 
@@ -63,19 +58,59 @@ class SimulatedDrone:
     def image_rgb(self) -> NDArray[np.uint8]:
         return self.image_from(self.true_pose())
 
-    def image_from(self, pose: Floats) -> NDArray[np.uint8]:
-        """What the camera would see from there, in this episode's light."""
-        return view(self._shown_layout, self._lighting, pose)
-
     def bumper_pressed(self) -> bool:
         return self._touching
 
     def true_pose(self) -> Floats:
-        *position, w, x, y, z = self._data.qpos.tolist()
+        *position, w, x, y, z = self._placement().tolist()
         return np.array([*position, math.atan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))])
 
     def task_success(self) -> bool:
-        return not self._collided and self.layout.has_arrived(self._task, self._data.qpos[:3])
+        return not self._collided and self.layout.has_arrived(self._task, self._placement()[:3])
+
+    @abstractmethod
+    def image_from(self, pose: Floats) -> NDArray[np.uint8]:
+        """What the camera would see from there, in this episode's light."""
+
+    @abstractmethod
+    def _placement(self) -> Floats:
+        """The body's position, then its quaternion (w, x, y, z)."""
+
+    @abstractmethod
+    def _hover_at(self, placement: Floats) -> None:
+        """Puts the body there, at rest, with its rotors carrying its weight."""
+
+    @abstractmethod
+    def _fly_one_period(self, command: Floats) -> bool:
+        """Runs the flight controller once and the physics for its period. Returns whether the body touched anything."""
+
+
+class SimulatedDrone(Drone):
+    """In MuJoCo."""
+
+    def __init__(self, layout: int, shown_layout: int | None = None) -> None:
+        """With a `shown_layout` the camera sees that warehouse instead, to test that a policy needs its eyes."""
+        super().__init__(layout)
+        self._shown_layout = layout if shown_layout is None else shown_layout
+        self._model = _physics(layout)
+        self._data = mujoco.MjData(self._model)
+        self.reset("", np.random.default_rng(0))
+
+    def image_from(self, pose: Floats) -> NDArray[np.uint8]:
+        return view(self._shown_layout, self._lighting, pose)
+
+    def _placement(self) -> Floats:
+        return self._data.qpos
+
+    def _hover_at(self, placement: Floats) -> None:
+        mujoco.mj_resetData(self._model, self._data)
+        self._data.qpos[:], self._data.act[:] = placement, airframe.HOVER_THRUST_N
+
+    def _fly_one_period(self, command: Floats) -> bool:
+        data = self._data
+        airframe.set_thrusts(command, data.qpos[3:], data.qvel, data.ctrl)
+        mujoco.mj_step(self._model, data)
+        return data.ncon > 0
 
 
 @lru_cache(maxsize=64)
