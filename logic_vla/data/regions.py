@@ -1,17 +1,18 @@
-"""Reads the named regions that `dist` and `inside` refer to, from YAML, JSON or a table."""
+"""The named regions that `dist` and `inside` refer to, in YAML, JSON, a table or a message."""
 
+import json
 import math
 import re
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from logic_vla.data.table import read_table, split_unit
 from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
-from logic_vla.errors import InputError, choices_hint
-from logic_vla.stl.regions import Ball, Box, Region
+from logic_vla.errors import InputError, choices_hint, validation_summary
+from logic_vla.stl.regions import Ball, Box, Region, Regions
 
 _VECTOR_COLUMNS = {
     field: [pattern.format(axis) for axis in "xyz"]
@@ -44,6 +45,8 @@ class _Shape(BaseModel, extra="forbid", allow_inf_nan=False):
             raise ValueError(f"these fields describe a {shape}, not a {self.shape}")
         if isinstance(region, Box) and any(low >= high for low, high in zip(region.low, region.high, strict=True)):
             raise ValueError("a box needs a positive size along each axis")
+        if isinstance(region, Box) and not all(map(math.isfinite, region.low + region.high)):
+            raise ValueError("a box needs finite corners")
         return self
 
     def region(self) -> Region:
@@ -59,9 +62,22 @@ class _Shape(BaseModel, extra="forbid", allow_inf_nan=False):
         raise ValueError("give center and radius, center and size, or min and max, with as many coordinates in each")
 
 
+def _as_formulas_name_them(shapes: dict[str, _Shape]) -> dict[str, _Shape]:
+    named: dict[str, _Shape] = {}
+    for title, shape in shapes.items():
+        if (name := re.sub(r"[\s-]+", "_", title.strip())) in named:
+            raise ValueError(f"rename one of the two regions that a formula would call {name!r}")
+        named[name] = shape
+    return named
+
+
+Shapes = Annotated[dict[str, _Shape], AfterValidator(_as_formulas_name_them)]  # for a field of a pydantic model
+_SHAPES: TypeAdapter[Shapes] = TypeAdapter(Shapes)
+
+
 class _RegionFile(BaseModel, extra="forbid"):
     format_version: FirstVersion = 1
-    regions: dict[str, _Shape]
+    regions: Shapes
 
     @model_validator(mode="before")
     @classmethod
@@ -76,15 +92,34 @@ class _RegionFile(BaseModel, extra="forbid"):
 def read_regions(path: Path, decimal: str | None = None) -> dict[str, Region]:
     """A file ending in .csv or .tsv is a table, with `decimal` its decimal mark if known."""
     if path.suffix.lower() in (".csv", ".tsv"):
-        shapes = validated({"regions": _from_table(path, decimal)}, _RegionFile, path).regions
-    else:
-        shapes = load_yaml(path, _RegionFile).regions
-    regions: dict[str, Region] = {}
-    for title, shape in shapes.items():
-        if (name := re.sub(r"[\s-]+", "_", title.strip())) in regions:
-            raise InputError(f"{path} has two regions that a formula would call {name!r}. Rename one.")
-        regions[name] = shape.region()
-    return regions
+        return from_shapes(validated({"regions": _from_table(path, decimal)}, _RegionFile, path).regions)
+    return from_shapes(load_yaml(path, _RegionFile).regions)
+
+
+def from_shapes(shapes: Shapes) -> dict[str, Region]:
+    return {name: shape.region() for name, shape in shapes.items()}
+
+
+def as_shapes(regions: Regions) -> dict[str, dict[str, Any]]:
+    """As a file would give them. Read back, they are the same to the last bit."""
+    return {
+        name: {"min": region.low, "max": region.high}
+        if isinstance(region, Box)
+        else {"center": region.center, "radius": region.radius}
+        for name, region in regions.items()
+    }
+
+
+def as_json(regions: Regions) -> str:
+    """Empty text for no regions."""
+    return json.dumps(as_shapes(regions), default=float) if regions else ""
+
+
+def from_json(text: str) -> dict[str, Region]:
+    try:
+        return from_shapes(_SHAPES.validate_json(text)) if text else {}
+    except ValidationError as error:
+        raise InputError(f"Bad regions. {validation_summary(error)}") from error
 
 
 def _from_table(path: Path, decimal: str | None) -> dict[str, dict[str, Any]]:

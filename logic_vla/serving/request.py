@@ -5,10 +5,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
 
+from logic_vla.data.regions import Shapes, as_shapes, from_shapes
 from logic_vla.errors import InputError, validation_summary
+from logic_vla.runtime.admission import named_regions
 from logic_vla.runtime.proposal import Observation
 
 MAX_CANDIDATES = 64
+MAX_REGIONS = 256
 MAX_REQUEST_BYTES = 16 * 2**20  # a raw 2560x1440 frame fits
 _MAX_TEXT_LENGTH = 10_000
 
@@ -24,6 +27,7 @@ class _Request(BaseModel, extra="forbid", allow_inf_nan=False, arbitrary_types_a
     prompt: Annotated[str, Field(max_length=_MAX_TEXT_LENGTH), _Plain]
     spec: Annotated[str | None, Field(max_length=_MAX_TEXT_LENGTH), _Plain] = None
     candidates: Annotated[int, Field(ge=1, le=MAX_CANDIDATES), _Plain] = 1
+    regions: Shapes | None = None
 
     @field_validator("image")
     @classmethod
@@ -31,6 +35,17 @@ class _Request(BaseModel, extra="forbid", allow_inf_nan=False, arbitrary_types_a
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
             raise ValueError(f"must be uint8 of shape (height, width, 3), not {image.dtype} of shape {image.shape}")
         return image
+
+    @field_validator("regions", mode="before")
+    @classmethod
+    def _is_small(cls, regions: Any) -> Any:
+        """Before any shape is read, which for a full frame of them would hold up every other robot."""
+        if isinstance(regions, dict):
+            if len(regions) > MAX_REGIONS:
+                raise ValueError(f"at most {MAX_REGIONS} are allowed, not {len(regions)}")
+            if any(len(name) > _MAX_TEXT_LENGTH for name in regions):
+                raise ValueError(f"a name holds at most {_MAX_TEXT_LENGTH} characters")
+        return regions
 
 
 def write_request(observation: Observation, candidates: int) -> dict[str, Any]:
@@ -41,6 +56,7 @@ def write_request(observation: Observation, candidates: int) -> dict[str, Any]:
         "prompt": observation.task,
         "spec": observation.spec,
         "candidates": candidates,
+        **({"regions": as_shapes(observation.regions)} if observation.regions else {}),
     }
 
 
@@ -49,7 +65,7 @@ def read_request(message: dict[str, Any]) -> tuple[Observation, int]:
         request = _Request.model_validate(message)
     except ValidationError as error:
         raise InputError(f"Bad request. {validation_summary(error)}") from error
-    observation = Observation(
-        request.image, np.array(request.state), request.time, request.prompt, request.spec or None
-    )
+    spec = request.spec or None
+    regions = named_regions(spec, from_shapes(request.regions)) if request.regions else {}
+    observation = Observation(request.image, np.array(request.state), request.time, request.prompt, spec, regions)
     return observation, request.candidates

@@ -11,17 +11,19 @@ import pytest
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
+from logic_vla import stl
 from logic_vla.cli.main import main
 from logic_vla.errors import InputError
 from logic_vla.runtime.proposal import Observation
 from logic_vla.serving.client import RemotePolicy, ServerError
-from logic_vla.serving.request import MAX_REQUEST_BYTES
+from logic_vla.serving.request import MAX_REGIONS, MAX_REQUEST_BYTES, read_request, write_request
 from logic_vla.serving.server import serving, take_port
 from logic_vla.serving.wire import pack, unpack
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 OBSERVATION = Observation(IMAGE, np.array([0.1, 0.2, 0, 0.3]), 2.5, "Navigate to the cabinets.", "F[0,22](x > 4.6)")
 REQUEST = {"image": IMAGE, "state": [0, 0, 0, 0], "time": 0, "prompt": OBSERVATION.task}
+DISC = {"center": [1, 2], "radius": 0.5}
 
 
 @contextmanager
@@ -78,6 +80,29 @@ def test_the_policy_sees_what_was_sent_and_the_client_what_was_proposed(policy, 
     assert remote.card == policy.card
 
 
+def test_the_policy_is_told_exactly_the_regions_that_the_formula_names(policy, port, client):
+    named = {"table": stl.Box((0.1 + 0.2, -1 / 3), (1.9, 0.3)), "regions": stl.Ball((1, 2, 3), 0.5)}
+    spec = "G[0,8](dist(table) > 1) and F[0,9](inside(regions) > 0)"
+    heard, answer = [], policy.propose(OBSERVATION)
+    policy.propose = lambda observation, candidates: heard.append(observation.regions) or answer
+    client(port).propose(replace(OBSERVATION, spec=spec, regions={**named, "goal": stl.Ball((5, 0), 1)}))
+    assert heard == [named]
+
+
+def test_a_request_without_regions_has_no_field_for_them():
+    assert list(write_request(OBSERVATION, 1)) == ["image", "state", "time", "prompt", "spec", "candidates"]
+
+
+def test_regions_take_the_forms_of_a_file_and_numpys_numbers():
+    regions = {
+        "side table": {"Centre": np.array([1.6, 0]), "size": [0.6, 0.6]},
+        "lamp": {"shape": "sphere", "center": np.arange(3), "radius": np.float32(0.5)},
+    }
+    request = pack({**REQUEST, "spec": "dist(side_table) > 1 and dist(lamp) > 1", "regions": regions})
+    expected = {"side_table": stl.Box((1.3, -0.3), (1.9, 0.3)), "lamp": stl.Ball((0, 1, 2), 0.5)}
+    assert read_request(unpack(request))[0].regions == expected
+
+
 def test_speaks_openpis_encoding_to_a_client_that_shares_no_code(port):
     image = {b"__ndarray__": True, b"data": IMAGE.tobytes(), b"dtype": "|u1", b"shape": IMAGE.shape}
     time_s = {b"__npgeneric__": True, b"data": 1.5, b"dtype": "<f4"}
@@ -111,6 +136,17 @@ def test_speaks_openpis_encoding_to_a_client_that_shares_no_code(port):
         (pack({**REQUEST, "prompt": "Make tea"}), "instruction"),
         (pack({**REQUEST, "spec": "G[0,5](x >"}), "end"),
         (pack({**REQUEST, "spec": "G[0,5](speed < 1)"}), "speed"),
+        (pack({**REQUEST, "spec": "dist(table) > 1"}), "No regions were given"),
+        (pack({**REQUEST, "spec": "dist(tabel) > 1", "regions": {"table": DISC}}), "Did you mean 'table'"),
+        (pack({**REQUEST, "regions": [DISC]}), "regions"),
+        (pack({**REQUEST, "regions": {"a": {**DISC, "radius": np.nan}}}), "regions.a.radius"),
+        (pack({**REQUEST, "regions": {"a": {**DISC, "center": np.zeros((2, 2))}}}), "regions.a.center"),
+        (pack({**REQUEST, "regions": {"a": {**DISC, "yaw": 1}}}), "regions.a.yaw"),
+        (pack({**REQUEST, "regions": {"a": {"min": [0, 2], "max": [1, 1]}}}), "positive size"),
+        (pack({**REQUEST, "regions": {"a": {"center": [1.7e308, 0], "size": [1e308, 1]}}}), "finite corners"),
+        (pack({**REQUEST, "regions": {"a b": DISC, "a_b": DISC}}), "two regions"),
+        (pack({**REQUEST, "regions": {"a" * 10_001: DISC}}), "a name holds at most"),
+        (pack({**REQUEST, "regions": {f"r{n}": DISC for n in range(MAX_REGIONS + 1)}}), "at most 256"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
