@@ -5,6 +5,7 @@ string sender            # new for each process
 string id                # empty when there is no task
 string instruction
 string spec              # empty for no formula
+string regions_json      # those that the formula names, as in a regions file; empty for none
 float64 duration_s       # the robot drives for this long
 float64 period_s         # between the monitor's samples
 bool stop_on_violation

@@ -8,6 +8,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 import logic_vla.msg as msg
+from logic_vla.data.regions import as_json, from_json
 from logic_vla.nodes.robot_messages import read_image, write_image
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk, ChunkError
@@ -27,6 +28,7 @@ def write_task(task: Task | None, sender: str, stamp: Time) -> msg.Task:
         id=task.id,
         instruction=task.instruction,
         spec=task.spec or "",
+        regions_json=as_json(task.regions),
         duration_s=float(task.duration_s),
         period_s=float(task.period_s),
         stop_on_violation=task.stop_on_violation,
@@ -48,6 +50,7 @@ def read_task(message: msg.Task) -> Task | None:
         message.stop_on_violation,
         _read_pose(message.origin),
         message.started_s if message.started else None,
+        from_json(message.regions_json),
     )
 
 
@@ -56,6 +59,7 @@ def write_prompt(task_id: str, observation: Observation, stamp: Time) -> msg.Pro
         task_id=task_id,
         instruction=observation.task,
         spec=observation.spec or "",
+        regions_json=as_json(observation.regions),
         time_s=float(observation.time_s),
         pose=_write_pose(observation.pose),
         image=write_image(observation.image_rgb, stamp),
@@ -63,8 +67,10 @@ def write_prompt(task_id: str, observation: Observation, stamp: Time) -> msg.Pro
 
 
 def read_prompt(message: msg.Prompt) -> Observation:
-    pose = np.array(_read_pose(message.pose))
-    return Observation(read_image(message.image), pose, message.time_s, message.instruction, message.spec or None)
+    pose, regions = np.array(_read_pose(message.pose)), from_json(message.regions_json)
+    return Observation(
+        read_image(message.image), pose, message.time_s, message.instruction, message.spec or None, regions
+    )
 
 
 def write_chunk(chunk: Chunk) -> msg.Chunk:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from logic_vla import stl
 from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError
-from logic_vla.runtime.admission import admit
+from logic_vla.runtime.admission import admit, named_regions
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk
 from logic_vla.runtime.prompter import Prompter
@@ -30,12 +30,16 @@ class Goal:
 class Supervisor:
     """A goal waits for a card, is admitted, waits for every input, runs, and leaves an outcome."""
 
-    def __init__(self, timeouts: Timeouts, *, origin_at_start: bool = False) -> None:
+    def __init__(
+        self, timeouts: Timeouts, *, origin_at_start: bool = False, regions: stl.Regions | None = None
+    ) -> None:
+        """`regions` are those that a formula may name, in the formula's frame."""
         self.goal: Goal | None = None
         self.warnings: list[str] = []
         self.card: PolicyCard | None = None
         self.driver_report = DriverReport()
         self._origin_at_start = origin_at_start
+        self._regions = regions or {}
         self._prompter: Prompter | None = None
         self._outcome: Outcome | None = None
         self._monitor = MonitorReport()
@@ -62,7 +66,7 @@ class Supervisor:
         if self.goal or self._outcome:
             raise InputError("The robot already has a task. Cancel that one first.")
         if goal.spec is not None:
-            stl.parse(goal.spec)  # needs no card, so a typo need not wait for the server
+            stl.parse(goal.spec, self._regions)  # needs no card, so a typo need not wait for the server
         self.goal = goal
 
     def take_outcome(self) -> Outcome | None:
@@ -124,11 +128,20 @@ class Supervisor:
 
     def _admit(self, goal: Goal, card: PolicyCard) -> None:
         try:
-            self.warnings = admit(card, goal.instruction, goal.spec)
+            regions = named_regions(goal.spec, self._regions)
+            self.warnings = admit(card, goal.instruction, goal.spec, regions)
         except InputError as error:
             self._finish("refused", str(error))
             return
-        task = Task(goal.id, goal.instruction, goal.spec, card.duration_s, card.period_s, goal.stop_on_violation)
+        task = Task(
+            goal.id,
+            goal.instruction,
+            goal.spec,
+            card.duration_s,
+            card.period_s,
+            goal.stop_on_violation,
+            regions=regions,
+        )
         self._prompter = Prompter(task, origin_at_start=self._origin_at_start)
 
     def _check_end(self, task: Task, monotonic_s: float) -> None:

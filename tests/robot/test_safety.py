@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from logic_vla import stl
 from logic_vla.data.poses import rotate
 from logic_vla.errors import InputError
 from logic_vla.runtime.chunk import Chunk, ChunkError
@@ -241,6 +242,18 @@ def test_rejects_chunks_of_an_earlier_task_or_time(robot):
 def test_refuses_what_the_policy_cannot_take_without_waiting_to_be_armed(robot, task, spec, cause):
     robot.supervisor.submit(Goal("a", task, spec))
     assert robot.run(0.1) == "." and robot.outcome.code == "refused" and cause in robot.outcome.message
+
+
+def test_a_task_carries_only_the_regions_that_its_formula_names(card):
+    table = stl.Box((1.3, -0.3), (1.9, 0.3))
+    supervisor = Supervisor(TIMEOUTS, regions={"table": table, "goal": stl.Ball((5, 0), 1)})
+    formulas = card.formulas.model_copy(update={"thresholds": {"dist": (0.0, 3.0)}})
+    supervisor.card = card.model_copy(update={"formulas": formulas})
+    with pytest.raises(InputError, match="Did you mean 'table'"):
+        supervisor.submit(Goal("a", TASK, "G[0,8](dist(tabel) > 1)"))
+    supervisor.submit(Goal("a", TASK, "G[0,8](dist(table) > 1)"))
+    supervisor.step(0.0, 0.0)
+    assert supervisor.task.regions == {"table": table}
 
 
 def test_a_second_task_is_refused_and_the_first_goes_on(robot):

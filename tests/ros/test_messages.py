@@ -6,11 +6,15 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image
 
 import logic_vla.msg as msg
+from logic_vla import stl
 from logic_vla.errors import InputError
 from logic_vla.nodes.robot_messages import read_image, read_pose, read_twist, write_odometry, write_twist
-from logic_vla.nodes.stack_messages import read_chunk, read_task, write_task
+from logic_vla.nodes.stack_messages import read_chunk, read_prompt, read_task, write_prompt, write_task
 from logic_vla.runtime.chunk import ChunkError
+from logic_vla.runtime.proposal import Observation
 from logic_vla.runtime.task import Task
+
+REGIONS = {"table": stl.Box((0.1 + 0.2, -1), (2, 1)), "lamp": stl.Ball((1, 2, 3), np.float32(0.5))}
 
 
 @pytest.mark.parametrize("dtype", [int, np.float32])
@@ -26,10 +30,16 @@ def test_reads_each_type_of_pose():
 
 
 @pytest.mark.parametrize(
-    "task", [None, Task("a", "go", None, 30, 0.1), Task("a", "go", "x>0", 9, 1, False, (1, 2, 3, 4), 0)]
+    "task", [None, Task("a", "go", None, 30, 0.1), Task("a", "go", "x>0", 9, 1, False, (1, 2, 3, 4), 0, REGIONS)]
 )
 def test_a_task_survives_the_wire(task):
     assert read_task(deserialize_message(serialize_message(write_task(task, "me", Time())), msg.Task)) == task
+
+
+def test_a_prompt_survives_the_wire():
+    observation = Observation(np.ones((2, 2, 3), np.uint8), np.arange(4), 1, "go", "dist(table) > 1", REGIONS)
+    sent = serialize_message(write_prompt("a", observation, Time()))
+    np.testing.assert_equal(vars(read_prompt(deserialize_message(sent, msg.Prompt))), vars(observation))
 
 
 def test_an_empty_chunk_is_rejected():
