@@ -1,14 +1,17 @@
 """A robot's configuration file, and the options of one launch. Both reach the nodes as ROS parameters."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from logic_vla.data.regions import from_json, read_regions
 from logic_vla.data.yaml_files import FirstVersion, in_any_case
 from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.runtime.watchdog import Timeouts
+from logic_vla.stl import Regions
 
 SIM_PREFIX = "/sim"
 
@@ -68,3 +71,21 @@ class RunOptions(Settings, frozen=True):
     origin: Literal["frame", "start"] = Field(default="frame", description="frame, or start: each task's first pose")
     server: str = Field(default="", description="The policy server, as ws://HOST:PORT")
     allow_sim_checkpoint: bool = Field(default=False, description="Arm with a checkpoint trained only in simulation")
+
+
+class RegionSources(Settings, frozen=True):
+    """What `dist` and `inside` may name, in the formula's frame."""
+
+    file: str = Field(default="", description="A regions file: YAML, JSON or a table")
+    layout_json: str = Field(default="", description="The simulated layout's regions; the file's replace namesakes")
+
+    def read(self) -> Regions:
+        return from_json(self.layout_json) | (read_regions(Path(self.file).expanduser()) if self.file else {})
+
+
+class World(Settings, frozen=True):
+    """What the simulator node simulates."""
+
+    scene: str = Field(default="lab", description="lab, with an HSR, or warehouse, with a drone")
+    layout: int = Field(default=0, ge=0, lt=2**31, description="Which of the scene's layouts")
+    seed: int = Field(default=0, ge=0, description="Seeds the starting poses, the looks and the sensor noise")

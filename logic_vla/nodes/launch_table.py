@@ -4,19 +4,35 @@ import json
 import secrets
 import socket
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
+from logic_vla.data.regions import as_json
+from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.data.yaml_files import load_yaml
 from logic_vla.errors import InputError, choices_hint, validation_summary
-from logic_vla.nodes.config import SIM_PREFIX, RobotConfig, RunOptions
+from logic_vla.nodes.config import SIM_PREFIX, RegionSources, RobotConfig, RunOptions, World
 from logic_vla.runtime.settings import Settings
 from logic_vla.serving.wire import API_KEY_VARIABLE
+from logic_vla.stl import Regions
 
 NODES = ("camera", "prompt", "policy", "tracker", "monitor")
-_ARGUMENTS = (*RunOptions.model_fields, "checkpoint", "config")
+_ARGUMENTS = (*RunOptions.model_fields, "checkpoint", "config", "regions")
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Robot:
+    scene: str  # names its simulation and its shipped checkpoint
+    layout_regions: Callable[[int], Regions] | None = None  # for a scene with layouts; only the sim package knows them
+
+
+HSR = Robot("lab")
 
 
 @dataclass(frozen=True)
@@ -27,40 +43,59 @@ class Process:
     namespace: str | None = None  # None for a program that is not a ROS node
 
 
-def launch_table(arguments: dict[str, str]) -> list[Process]:
-    options, config = _read(arguments)
+def launch_table(arguments: dict[str, str], robot: Robot = HSR) -> list[Process]:
+    options, config = _read(arguments, robot)
+    world = _validated(World, {"scene": robot.scene, "layout": arguments.get("layout") or "0"})
+    regions = _regions(arguments.get("regions", ""), robot, options, world)
     processes, environment = [], {}
     if not options.server:
         # A port and a key of its own: no other launch's server can answer this robot.
         port, environment = _free_port(), {API_KEY_VARIABLE: secrets.token_hex(16)}
-        checkpoint = [f"--checkpoint={Path(folder).expanduser()}"] if (folder := arguments.get("checkpoint")) else []
-        processes.append(Process("logic-vla", ["serve", f"--port={port}", *checkpoint], environment))
+        checkpoint = Path(arguments.get("checkpoint") or shipped_checkpoint(robot.scene)).expanduser()
+        processes.append(Process("logic-vla", ["serve", f"--port={port}", f"--checkpoint={checkpoint}"], environment))
         options = options.model_copy(update={"server": f"ws://127.0.0.1:{port}"})
 
     nodes, namespace, ros_arguments = list(NODES), "/logic_vla", ["--ros-args"]
     if options.sim:
-        nodes, namespace = [*nodes, "simulated_hsr"], SIM_PREFIX + namespace
+        nodes, namespace = [*nodes, "simulator"], SIM_PREFIX + namespace
         config = config.model_copy(update={"topics": config.topics.simulated()})
         for topic in "/rosout", "/parameter_events":
             ros_arguments += ["-r", f"{topic}:={SIM_PREFIX}{topic}"]
-    for group, settings in [*config, ("run", options)]:
+    for group, settings in [*config, ("run", options), ("regions", regions), ("world", world)]:
         if isinstance(settings, Settings):
             ros_arguments += _parameters(group, settings)
     return processes + [Process(node, ros_arguments, environment, namespace) for node in nodes]
 
 
-def _read(arguments: dict[str, str]) -> tuple[RunOptions, RobotConfig]:
-    for name in arguments.keys() - _ARGUMENTS:  # a misspelt spec:= would otherwise drive without the formula
-        raise InputError(f"There is no launch argument {name!r}. {choices_hint(name, _ARGUMENTS)}")
-    try:
-        options = RunOptions.model_validate({k: v for k, v in arguments.items() if k in RunOptions.model_fields})
-    except ValidationError as error:
-        raise InputError(f"Bad launch argument. {validation_summary(error)}") from error
+def _read(arguments: dict[str, str], robot: Robot) -> tuple[RunOptions, RobotConfig]:
+    known = (*_ARGUMENTS, "layout") if robot.layout_regions else _ARGUMENTS
+    for name in arguments.keys() - known:  # a misspelt spec:= would otherwise drive without the formula
+        raise InputError(f"There is no launch argument {name!r}. {choices_hint(name, known)}")
+    options = _validated(RunOptions, arguments)
+    if arguments.get("layout") and not options.sim:  # whoever forgot sim:=true expects no real robot to listen
+        raise InputError("layout:= picks a simulated warehouse, so it needs sim:=true.")
     if options.spec and not options.task:
         raise InputError("spec:= needs task:=, the instruction that it constrains.")
     if options.server and arguments.get("checkpoint"):
         raise InputError("checkpoint:= is for the local server. With server:=, the server has chosen its checkpoint.")
     return options, load_yaml(Path(arguments["config"]).expanduser(), RobotConfig)
+
+
+def _validated(kind: type[S], arguments: dict[str, str]) -> S:
+    try:
+        return kind.model_validate({name: value for name, value in arguments.items() if name in kind.model_fields})
+    except ValidationError as error:
+        raise InputError(f"Bad launch argument. {validation_summary(error)}") from error
+
+
+def _regions(file: str, robot: Robot, options: RunOptions, world: World) -> RegionSources:
+    layout: Regions = {}
+    # With origin:=start the formula's frame is not the layout's, so these would be measured in the wrong place.
+    if robot.layout_regions and options.sim and options.origin == "frame":
+        layout = robot.layout_regions(world.layout)
+    sources = RegionSources(file=file, layout_json=as_json(layout))
+    sources.read()  # a bad file stops the launch before any process starts
+    return sources
 
 
 def _parameters(group: str, settings: Settings) -> list[str]:
@@ -77,9 +112,9 @@ def _free_port() -> int:
         return probe.getsockname()[1]
 
 
-def main() -> None:
+def main(robot: Robot = HSR) -> None:
     """Takes the launch arguments as one JSON object, and prints the table as JSON."""
     try:
-        print(json.dumps([asdict(process) for process in launch_table(json.loads(sys.argv[1]))]))
+        print(json.dumps([asdict(process) for process in launch_table(json.loads(sys.argv[1]), robot)]))
     except InputError as error:
         sys.exit(str(error))

@@ -12,7 +12,7 @@ import logic_vla.msg as msg
 from logic_vla.action import RunTask
 from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RunOptions, Topics
+from logic_vla.nodes.config import RegionSources, RunOptions, Topics
 from logic_vla.nodes.robot_messages import read_image, seconds
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_task
@@ -28,7 +28,8 @@ class PromptNode(Shell):
         super().__init__("prompt")
         self._topics, options = self.declare_settings("topics", Topics), self.declare_settings("run", RunOptions)
         timeouts = self.declare_settings("timeouts", Timeouts)
-        self._supervisor = Supervisor(timeouts, origin_at_start=options.origin == "start")
+        regions = self.declare_settings("regions", RegionSources).read()
+        self._supervisor = Supervisor(timeouts, origin_at_start=options.origin == "start", regions=regions)
         self._running: tuple[ServerGoalHandle, Future] | None = None
         self._policy_problem = "The policy node is silent."
 

@@ -1,40 +1,36 @@
-"""The lab's simulated HSR behind the real one's topics, in real time."""
+"""A scene's simulated robot behind the real one's topics, in real time."""
 
 import time
 
 import numpy as np
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from pydantic import Field
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from logic_vla.nodes.config import Topics
+from logic_vla.nodes.config import Topics, World
 from logic_vla.nodes.robot_messages import read_twist, write_image, write_odometry
 from logic_vla.nodes.shell import Shell, run_node
-from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.watchdog import Watchdog
 from logic_vla_sim.scenes import get_scene
 
 _STEP_S = 0.02  # the HSR's odometry runs at 50 Hz
 _SLOW_PERIOD_S = 0.1  # of the camera, the stop button and the bumpers
-_COMMAND_TIMEOUT_S = 0.5  # like the real base, it stops by itself after this much silence
+_COMMAND_TIMEOUT_S = 0.5  # after this much silence the HSR's base stops by itself, and the drone hovers
 
 
-class World(Settings, frozen=True):
-    seed: int = Field(default=0, ge=0, description="Seeds the starting poses, the looks and the sensor noise")
-
-
-class SimulatedHsrNode(Shell):
+class SimulatorNode(Shell):
     def __init__(self) -> None:
-        super().__init__("simulated_hsr")
-        topics = self.declare_settings("topics", Topics)
-        self._rng = np.random.default_rng(self.declare_settings("world", World).seed)
-        scene = get_scene("lab")
+        super().__init__("simulator")
+        topics, world = self.declare_settings("topics", Topics), self.declare_settings("world", World)
+        self._rng = np.random.default_rng(world.seed)
+        scene = get_scene(world.scene, world.layout)
+        # Any task will do: a simulator needs it only to judge success, which nothing here asks of it.
         self._task, self._simulator = scene.tasks[0], scene.make_simulator()
         self._simulator.reset(self._task, self._rng)
+        self._simulator.step(np.zeros(4), _STEP_S)  # the drone's first step compiles its controller
         self._simulator.image_rgb()  # the first frame is slow, and fails where there is no OpenGL
         self._command, self._command_watchdog = np.zeros(4), Watchdog(_COMMAND_TIMEOUT_S)
         self._bumped = False
@@ -78,4 +74,4 @@ class SimulatedHsrNode(Shell):
 
 
 def main() -> None:
-    run_node(SimulatedHsrNode)
+    run_node(SimulatorNode)

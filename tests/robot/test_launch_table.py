@@ -1,17 +1,36 @@
+import json
 from pathlib import Path
 
 import pytest
 
+from logic_vla import stl
 from logic_vla.data.yaml_files import load_yaml
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RobotConfig
+from logic_vla.nodes.config import RegionSources, RobotConfig
 from logic_vla.nodes.launch_table import NODES, launch_table
+from logic_vla_sim.drone_launch_table import DRONE
+from logic_vla_sim.scenes import get_scene
 
 HSR = Path(__file__).parents[2] / "config" / "hsr.yaml"
+DRONE_CONFIG = HSR.with_name("drone.yaml")
 
 
 def table(**arguments):
     return {process.program: process for process in launch_table({"config": str(HSR), **arguments})}
+
+
+def drone_table(**arguments):
+    arguments = {"config": str(DRONE_CONFIG), "checkpoint": "mine", **arguments}
+    return {process.program: process for process in launch_table(arguments, DRONE)}
+
+
+def parameters(process, group):
+    pairs = [word.split(":=", 1) for word in process.arguments if word.startswith(f"{group}.")]
+    return {name.removeprefix(f"{group}."): json.loads(value) for name, value in pairs}
+
+
+def regions(processes):
+    return RegionSources(**parameters(processes["prompt"], "regions")).read()
 
 
 def test_each_launch_gets_a_server_that_only_its_own_nodes_can_use():
@@ -37,11 +56,62 @@ def test_a_given_server_replaces_the_local_one():
         ({"origin": "map"}, "'frame' or 'start'"),
         ({"server": "ws://127.0.0.1:8000", "checkpoint": "mine"}, "local server"),
         ({"config": "absent.yaml"}, "absent.yaml"),
+        ({"regions": "nowhere.yaml"}, "nowhere.yaml"),
+        ({"sim": "true", "layout": "1"}, "no launch argument 'layout'"),
     ],
 )
 def test_names_a_bad_argument(arguments, cause):
     with pytest.raises(InputError, match=cause):
         table(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"layout": "0"}, "needs sim:=true"),
+        ({"sim": "true", "layout": "-1"}, "layout: .* 0"),
+        ({"sim": "true", "layout": "1.5"}, "layout: .* integer"),
+        ({"sim": "true", "layuot": "1"}, "Did you mean 'layout'"),
+    ],
+)
+def test_names_a_bad_layout(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        drone_table(**arguments)
+
+
+def test_each_robot_gets_its_own_shipped_checkpoint(monkeypatch):
+    monkeypatch.setattr("logic_vla.nodes.launch_table.shipped_checkpoint", Path)
+    assert table()["logic-vla"].arguments[-1] == "--checkpoint=lab"
+    assert drone_table(checkpoint="")["logic-vla"].arguments[-1] == "--checkpoint=warehouse"
+
+
+def test_a_real_drone_does_not_arm_itself_and_knows_no_simulated_regions():
+    processes = drone_table(layout="")
+    assert set(processes) == {"logic-vla", *NODES} and regions(processes) == {}
+    assert set(parameters(processes["tracker"], "run")) == {"server"}
+
+
+def test_the_simulated_drone_stays_under_sim_in_the_layout_asked_for():
+    processes = drone_table(sim="true", layout="3")
+    assert set(processes) == {"logic-vla", "simulator", *NODES}
+    assert parameters(processes["simulator"], "world") == {"scene": "warehouse", "layout": 3}
+    assert parameters(processes["tracker"], "topics")["cmd_vel"] == "/sim/drone/cmd_vel"
+    assert regions(processes) == get_scene("warehouse", 3).regions != regions(drone_table(sim="true"))
+
+
+def test_a_regions_file_adds_to_the_layouts_and_replaces_namesakes(tmp_path):
+    file = tmp_path / "regions.yaml"
+    file.write_text("forklift: {center: [1, 2], radius: 3}\nno fly: {min: [0, 0], max: [1, 1]}")
+    own = {"forklift": stl.Ball((1, 2), 3), "no_fly": stl.Box((0, 0), (1, 1))}
+    assert regions(table(regions=str(file))) == own
+    assert regions(drone_table(sim="true", regions=str(file))) == get_scene("warehouse").regions | own
+    assert regions(drone_table(sim="true", regions=str(file), origin="start")) == own, "the layout's are elsewhere"
+
+
+@pytest.mark.parametrize(("path", "name"), [(HSR, "lab"), (DRONE_CONFIG, "warehouse")])
+def test_a_config_has_its_scenes_limits_and_gains(path, name):
+    config, scene = load_yaml(path, RobotConfig), get_scene(name)
+    assert (config.limits, config.gains) == (scene.limits, scene.gains)
 
 
 def test_letter_case_and_pasted_spaces_change_nothing(tmp_path):

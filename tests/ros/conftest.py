@@ -24,7 +24,8 @@ from logic_vla.action import RunTask
 from logic_vla.msg import TrackerStatus
 
 PROGRAMS = Path(get_package_prefix("logic_vla"), "lib", "logic_vla")
-HSR = get_package_share_path("logic_vla") / "config" / "hsr.yaml"
+CONFIGS = get_package_share_path("logic_vla") / "config"
+TABLE_PROGRAMS = {"hsr": "launch_table", "drone": "drone_launch_table"}
 PATIENCE_S = 120  # only a failing test waits this long
 
 # The tests command a base, so they must never see a real one.
@@ -36,14 +37,16 @@ DOMAINS = (1 + (os.getpid() * 7 + number) % 100 for number in itertools.count())
 
 
 class Stack:
-    def __init__(self, folder, cleanup, arguments):
+    def __init__(self, folder, cleanup, robot, arguments):
         self.folder, self.cleanup, self.domain, self.processes = folder, cleanup, next(DOMAINS), {}
         # A busy machine may stall any process. tests/robot checks the timeouts themselves.
-        config = yaml.safe_load(HSR.read_text())
+        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text())
         config["timeouts"] = {"pose_s": 2, "camera_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
         (folder / "robot.yaml").write_text(yaml.safe_dump(config))
         request = json.dumps({"config": str(folder / "robot.yaml"), **arguments})
-        self.table = {row["program"]: row for row in json.loads(self.run_program("launch_table", request).stdout)}
+        table = self.run_program(TABLE_PROGRAMS[robot], request)
+        assert table.returncode == 0, table.stderr
+        self.table = {row["program"]: row for row in json.loads(table.stdout)}
         self.prefix = "/sim" if arguments.get("sim") else ""
 
         context = rclpy.Context()
@@ -132,9 +135,9 @@ class Stack:
 @pytest.fixture(scope="session")
 def launch(tmp_path_factory):
     @contextmanager
-    def launch(**arguments):
+    def launch(robot="hsr", **arguments):
         with ExitStack() as cleanup:
-            stack = Stack(tmp_path_factory.mktemp("stack"), cleanup, arguments)
+            stack = Stack(tmp_path_factory.mktemp("stack"), cleanup, robot, arguments)
             for row in stack.table.values():
                 stack.start(**row)
             yield stack

@@ -7,7 +7,7 @@ RIGHT_LEFT = "G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y > 0
 
 
 def switch_robot_on(stack):
-    stack.start(**{**stack.table["tracker"], "program": "simulated_hsr"})
+    stack.start(**{**stack.table["tracker"], "program": "simulator"})
 
 
 def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoint(launch):
