@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from logic_vla.data.demos import Demos
 from logic_vla.data.images import letterbox
 from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.policy.checkpoint import Checkpoint
@@ -25,18 +26,22 @@ def test_state_bins_saturate_as_openpis_do(transforms):
     assert "<unk>" not in words
 
 
+def actions_at(card, poses, step):
+    return demo_actions(card, Demos.one("", 0, poses, [step], poses[[step]], [np.zeros((1, 1, 3))]), np.array([0]))
+
+
 def test_targets_turn_back_into_the_demos_future(transforms):
     steps = np.arange(301)
     poses = np.column_stack([0.01 * steps, np.sin(steps / 50), 0 * steps, 0.002 * steps])
-    actions = demo_actions(transforms.card, poses[None], np.array([0]), np.array([100]))
+    actions = actions_at(transforms.card, poses, 100)
     proposal = transforms.proposal(transforms.targets(actions, 32), poses[100])
     np.testing.assert_allclose(proposal.candidates[0], poses[101:131], atol=1e-5)
     np.testing.assert_allclose(proposal.lookahead[0], poses[np.minimum(np.arange(110, 401, 10), 300)], atol=1e-5)
 
 
 def test_yaw_offsets_take_the_short_way_round(transforms):
-    poses = np.array([[[0, 0, 0, 3.1], [0, 0, 0, -3.1]]])
-    assert demo_actions(transforms.card, poses, np.array([0]), np.array([0]))[0, 0, 3] == pytest.approx(2 * np.pi - 6.2)
+    poses = np.array([[0, 0, 0, 3.1], [0, 0, 0, -3.1]])
+    assert actions_at(transforms.card, poses, 0)[0, 0, 3] == pytest.approx(2 * np.pi - 6.2)
 
 
 def test_letterbox_centres_on_black_and_is_idempotent():

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from logic_vla.runtime.admission import policy_graph
-from logic_vla_training.evaluation import load_entries
+from logic_vla_training.entries import chosen_splits
 from logic_vla_training.grammar import Grid
 from logic_vla_training.recipe import load_recipe
 
@@ -20,10 +20,10 @@ def numbers(texts):
 def test_the_unseen_split_shares_no_threshold_with_the_bank():
     rng = np.random.default_rng(0)
     drawn = numbers({BANK.grammar.draw(rng) for _ in range(2000)})
-    [unseen] = load_entries("lab", ["unseen"])
-    assert len(unseen.formulas) == 20
+    [unseen] = chosen_splits("lab", ["unseen"])
+    assert len(unseen.entries) == 20
     assert len(drawn) > 150
-    assert not drawn & numbers(unseen.formulas)
+    assert not drawn & numbers(entry.formula for entry in unseen.entries)
 
 
 def test_a_grid_reaches_both_ends_and_nothing_between_its_steps():

@@ -1,23 +1,38 @@
-"""The formula bank: sampled formulas, each with the exact robustness of every demo."""
+"""The formula bank: sampled formulas, each with the exact robustness of the demos of one layout and task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
 from logic_vla import stl
 from logic_vla.data.archive import load_arrays, save_arrays
+from logic_vla.data.demos import Demos
 from logic_vla.data.poses import Floats, pose_signals
 from logic_vla.errors import InputError
-from logic_vla.report.progress import progress_bar
 from logic_vla.runtime.admission import policy_graph
+from logic_vla_sim.scenes import Scene, get_scene
+from logic_vla_training.entries import all_splits
 from logic_vla_training.grammar import Grammar
+from logic_vla_training.templates import Filler
+from logic_vla_training.workers import on_every_core
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DRAWS_PER_ROUND = 500
 _MOST_DRAWS_PER_FORMULA = 20
+_FORMULAS_PER_JOB = 1000
+_EASY_ABOVE = 0.65  # of the demos satisfying
+
+_Labelled = dict[str, NDArray[np.float32]]  # from a formula to its robustness on each demo of a group
+
+
+class Family(BaseModel, frozen=True, extra="forbid"):
+    weight: PositiveFloat = 1.0
+    templates: list[str] = Field(min_length=1)
+    held_out: list[str] = []  # never trained on: the evaluation's unseen structures
 
 
 class BankSettings(BaseModel, frozen=True, extra="forbid"):
@@ -25,60 +40,122 @@ class BankSettings(BaseModel, frozen=True, extra="forbid"):
     least_demos: PositiveInt  # a formula that fewer demos clearly satisfy cannot be taught, and is left out
     least_margin: PositiveFloat
     ample_margin: PositiveFloat
-    grammar: Grammar
+    clear_share: float = Field(default=0.5, gt=0, le=1)
+    easy_share: float = Field(default=1.0, gt=0, le=1)  # kept, of the formulas that most demos satisfy anyway
+    start_gap_m: PositiveFloat = 0.5  # the farthest apart that a pair's demos may start
+    grammar: Grammar | None = None
+    families: dict[str, Family] = {}
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "BankSettings":
+        if (self.grammar is None) == (not self.families):
+            raise ValueError("give either a grammar or families of templates")
+        return self
 
     def clearly_satisfying(self, robustness: NDArray[np.floating]) -> NDArray[np.int64]:
-        """The better half of the satisfying demos, and any with an ample margin, but none under the least margin.
+        """The best `clear_share` of the satisfying demos and any with an ample margin, but none under the least margin.
 
         One fixed margin would not do: it would either drop the tight formulas or teach the loose ones to cut it fine.
         """
         satisfying = robustness[robustness > 0]
-        median = np.median(satisfying) if len(satisfying) else 0.0
-        return np.flatnonzero(robustness >= max(self.least_margin, min(median, self.ample_margin)))
+        bar = np.quantile(satisfying, 1 - self.clear_share) if len(satisfying) else 0.0
+        return np.flatnonzero(robustness >= max(self.least_margin, min(bar, self.ample_margin)))
+
+    def draw(self, filler: Filler, rng: np.random.Generator) -> stl.Formula | None:
+        if self.grammar:
+            return stl.parse(self.grammar.draw(rng), filler.regions)
+        weights = np.array([family.weight for family in self.families.values()])
+        templates = list(self.families.values())[rng.choice(len(weights), p=weights / weights.sum())].templates
+        return filler.fill(templates[rng.integers(len(templates))], rng)
 
 
 @dataclass(frozen=True)
 class Bank:
     texts: NDArray[np.str_]
-    robustness: NDArray[np.float32]  # (formulas, demos)
+    groups: NDArray[np.int64]  # (formulas,): each one's place in `Demos.groups`
+    robustness: NDArray[np.float32]  # (formulas, demos of its group), padded with NaN
 
     def save(self, path: Path) -> None:
-        save_arrays(path, FORMAT_VERSION, {"texts": self.texts, "robustness": self.robustness})
+        save_arrays(path, FORMAT_VERSION, vars(self))
 
     @staticmethod
     def load(path: Path) -> "Bank":
-        return Bank(**load_arrays(path, FORMAT_VERSION))
+        version, arrays = load_arrays(path, FORMAT_VERSION)
+        if version == 1:
+            arrays["groups"] = np.zeros(len(arrays["texts"]), np.int64)
+        return Bank(**arrays)
 
 
-def build_bank(settings: BankSettings, poses: Floats, period_s: float, rng: np.random.Generator) -> Bank:
-    """Draws distinct formulas until `settings.size` of them can be taught by the demos with these poses."""
-    signals = pose_signals(poses)
-    seen: set[str] = set()
-    kept: dict[str, NDArray[np.float32]] = {}
-    with progress_bar("bank", settings.size) as advance:
-        for _ in range(0, _MOST_DRAWS_PER_FORMULA * settings.size, _DRAWS_PER_ROUND):
-            texts = sorted({settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)} - seen)
-            seen.update(texts)
-            labels = stl.robustness([stl.parse(text) for text in texts], signals, period=period_s)
-            for index in rng.permutation(len(texts)):
-                if len(settings.clearly_satisfying(labels[index])) >= settings.least_demos:
-                    kept[texts[index]] = labels[index].astype(np.float32)
-                    advance(f"of {len(seen)} drawn")
-                if len(kept) == settings.size:
-                    return Bank(np.array(list(kept)), np.array(list(kept.values())))
-    raise InputError(
-        f"The grammar gave {len(seen)} distinct formulas, and only {len(kept)} have {settings.least_demos} clearly "
-        f"satisfying demos. Lower bank.size from {settings.size}, widen the grammar or record more demos."
-    )
+def build_bank(settings: BankSettings, scene: str, demos: Demos, period_s: float, seed: int) -> Bank:
+    """Shares `settings.size` among the layouts and tasks by their numbers of demos, and adds the `seen` entries."""
+    edges = np.cumsum([0, *map(len, demos.groups.values())]) * settings.size // len(demos.poses)
+    seen = [entry for split in all_splits(scene) if split.trained_on for entry in split.entries]
+    jobs: list[list[_Order]] = [[]]
+    for index, ((layout, task), members) in enumerate(demos.groups.items()):
+        if sum(order.count for order in jobs[-1]) >= _FORMULAS_PER_JOB:
+            jobs.append([])
+        given = [entry.formula for entry in seen if (entry.layout, entry.task) == (layout, task)]
+        filler = Filler(demos.poses[members], period_s, get_scene(scene, layout).regions)
+        jobs[-1].append(_Order(filler, int(edges[index + 1] - edges[index]), given, (seed, index)))
+    filled = [group for job in on_every_core("bank", _fill_orders, [(settings, job) for job in jobs]) for group in job]
+    rows = [(text, index, labels) for index, group in enumerate(filled) for text, labels in group.items()]
+    if len(rows) < settings.size / 2:
+        raise InputError(
+            f"Of {_MOST_DRAWS_PER_FORMULA * settings.size} formulas drawn, only {len(rows)} have {settings.least_demos} "
+            f"clearly satisfying demos. Lower bank.size from {settings.size}, draw other formulas or record more demos."
+        )
+    robustness = np.full((len(rows), max(map(len, demos.groups.values()))), np.nan, np.float32)
+    for row, (_, _, labels) in zip(robustness, rows, strict=True):
+        row[: len(labels)] = labels
+    return Bank(np.array([text for text, _, _ in rows]), np.array([index for _, index, _ in rows]), robustness)
 
 
-def check_grammar(grammar: Grammar, duration_s: float) -> None:
-    """Tries a round of draws, so that a slip in the grammar shows before any demo is recorded."""
+@dataclass(frozen=True)
+class _Order:
+    filler: Filler
+    count: int
+    given: list[str]
+    seed: tuple[int, int]
+
+
+def _fill_orders(settings: BankSettings, orders: Sequence[_Order]) -> list[_Labelled]:
+    return [_fill_order(settings, order) for order in orders]
+
+
+def _fill_order(settings: BankSettings, order: _Order) -> _Labelled:
+    filler, rng = order.filler, np.random.default_rng(order.seed)
+    kept: _Labelled = {}
+
+    def offer(formulas: list[stl.Formula], easy_share: float) -> None:
+        labels = stl.robustness(formulas, pose_signals(filler.poses), filler.period_s).astype(np.float32)
+        for formula, row in zip(formulas, labels, strict=True):
+            is_wanted = (row > 0).mean() <= _EASY_ABOVE or rng.random() < easy_share
+            if is_wanted and len(settings.clearly_satisfying(row)) >= settings.least_demos:
+                kept[str(formula)] = row
+
+    if order.given:
+        offer([stl.parse(text, filler.regions) for text in order.given], easy_share=1.0)
+    wanted, draws_left = len(kept) + order.count, _MOST_DRAWS_PER_FORMULA * order.count
+    while draws := min(wanted - len(kept), draws_left, _DRAWS_PER_ROUND):
+        draws_left -= draws
+        if drawn := [formula for _ in range(draws) if (formula := settings.draw(filler, rng)) is not None]:
+            offer(drawn, settings.easy_share)
+    return kept
+
+
+def check_source(settings: BankSettings, scene: Scene, period_s: float) -> None:
+    """Tries the grammar or the templates, so that a slip shows before any demo is recorded."""
     rng = np.random.default_rng(0)
-    for text in (grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)):
+    texts = [settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)] if settings.grammar else []
+    wandering: Floats = rng.normal(0, 0.3, (8, round(scene.duration_s / period_s) + 1, 4)).cumsum(axis=1)
+    filler = Filler(wandering, period_s, scene.regions)
+    for family in settings.families.values():
+        texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]
+    for text in texts:
         try:
-            policy_graph(text)
-            if stl.horizon(stl.parse(text)) > duration_s:
-                raise InputError(f"it looks past the demos' {duration_s:g} s.")
+            policy_graph(text, scene.regions)
+            if stl.horizon(stl.parse(text, scene.regions)) > scene.duration_s:
+                raise InputError(f"it looks past the demos' {scene.duration_s:g} s.")
         except InputError as error:
-            raise InputError(f"The bank's grammar gave {text!r}: {error}") from error
+            source = "grammar" if settings.grammar else "templates"
+            raise InputError(f"The bank's {source} gave {text!r}: {error}") from error

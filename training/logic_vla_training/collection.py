@@ -1,4 +1,4 @@
-"""Collects scripted demos in shards, on every core. A resumed run keeps the finished shards."""
+"""Collects scripted demos and rollouts of the base in shards, on every core. A resumed run keeps the finished shards."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from logic_vla.data.demos import Demos
 from logic_vla.runtime.card import PolicyCard
+from logic_vla_sim.rollout import Trial, open_rollouts
 from logic_vla_sim.scenes import Scene, get_scene
 from logic_vla_training.workers import on_every_core
 
@@ -25,10 +26,17 @@ class DemoSettings(BaseModel, frozen=True, extra="forbid"):
     count_per_other_layout: PositiveInt = 6
 
 
+class RolloutSettings(BaseModel, frozen=True, extra="forbid"):
+    count: PositiveInt  # shared like the demos' count; those that fail the task are dropped
+
+
 class Job(NamedTuple):
     number: int
     layout: int
     task: str
+
+
+_Recorder = Callable[[Sequence[Job]], list[Demos]]
 
 
 def benchmark_jobs(scene: Scene, count: int) -> list[Job]:
@@ -42,26 +50,48 @@ def collect_demos(scene: Scene, card: PolicyCard, settings: DemoSettings, seed: 
         numbers = range(len(jobs), len(jobs) + settings.count_per_other_layout)
         jobs += [Job(number, FIRST_OTHER_LAYOUT + other, task) for number in numbers]
     get_scene(scene.name, jobs[-1].layout)  # refuses a layout that the scene lacks, before any work
-    return in_shards(partial(_record, card, settings.frame_share, seed), jobs, folder)
+    return Demos.join(_in_shards(partial(_record, card, settings.frame_share, seed), jobs, folder))
 
 
-def in_shards(record: Callable[[Sequence[Job]], list[Demos]], jobs: Sequence[Job], folder: Path) -> Demos:
-    shards = {
-        folder / f"{first:06d}.npz": jobs[first : first + _SHARD_DEMOS] for first in range(0, len(jobs), _SHARD_DEMOS)
-    }
-    missing = [(record, some, path) for path, some in shards.items() if not path.exists()]
-    on_every_core(folder.name, _save_shard, missing)
-    return Demos.join([Demos.load(path) for path in shards])
+def collect_rollouts(scene: Scene, base: Path, settings: RolloutSettings, seed: int, folder: Path) -> list[Demos]:
+    return _in_shards(partial(_roll_out, scene.name, base, seed), benchmark_jobs(scene, settings.count), folder)
 
 
-def _save_shard(record: Callable[[Sequence[Job]], list[Demos]], jobs: Sequence[Job], path: Path) -> None:
-    Demos.join(record(jobs)).save(path)
+def _in_shards(record: _Recorder, jobs: Sequence[Job], folder: Path) -> list[Demos]:
+    firsts = range(0, len(jobs), _SHARD_DEMOS)
+    shards = {folder / f"{first:06d}.npz": jobs[first : first + _SHARD_DEMOS] for first in firsts}
+    on_every_core(
+        folder.name, _save_shard, [(record, some, path) for path, some in shards.items() if not path.exists()]
+    )
+    return [Demos.load(path) for path in shards if path.exists()]
+
+
+def _save_shard(record: _Recorder, jobs: Sequence[Job], path: Path) -> None:
+    if recorded := record(jobs):
+        Demos.join(recorded).save(path)
 
 
 def _record(card: PolicyCard, frame_share: float, seed: int, jobs: Sequence[Job]) -> list[Demos]:
     return [
-        get_scene(card.scene, job.layout).record_demo(
-            job.task, card, frame_share, np.random.default_rng([seed, job.number])
+        get_scene(card.scene, layout).record_demo(task, card, frame_share, np.random.default_rng([seed, number]))
+        for number, layout, task in jobs
+    ]
+
+
+def _roll_out(scene: str, base: Path, seed: int, jobs: Sequence[Job]) -> list[Demos]:
+    """A rollout's frames are the ones that the policy was shown."""
+    rollouts = open_rollouts(get_scene(scene), base, latency_s=0.0, stop_on_violation=False)
+    period_s = rollouts.policy.card.period_s
+    trials = [Trial(get_scene(scene, layout), task, None, (seed, number)) for number, layout, task in jobs]
+    return [
+        Demos.one(
+            job.task,
+            job.layout,
+            run.true_poses,
+            [round(frame.time_s / period_s) for frame in run.frames],
+            [frame.pose for frame in run.frames],
+            [frame.image_rgb for frame in run.frames],
         )
-        for job in jobs
+        for job, run in zip(jobs, rollouts.run(trials), strict=True)
+        if run.result.task_success
     ]

@@ -1,49 +1,106 @@
-"""logic-vla train and logic-vla eval"""
+"""logic-vla collect, bank, train and eval"""
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from logic_vla.errors import needs_extra
 from logic_vla_sim.commands import CheckpointOption, JsonOption, LatencyOption, SceneOption, SeedOption
 
+if TYPE_CHECKING:
+    from logic_vla_training.pipeline import Run
+
+RecipeArgument = Annotated[Path, typer.Argument(help="A YAML recipe, such as training/recipes/lab.yaml.")]
+RunOption = Annotated[Path | None, typer.Option(help="Run folder. Default: runs/ and the recipe's name.")]
+
+
+def collect(
+    recipe: RecipeArgument,
+    out: RunOption = None,
+    rollouts: Annotated[
+        bool, typer.Option("--rollouts", help="Also roll out the base, training it if need be.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Record a recipe's scripted demos, and rollouts of its STL-blind base."""
+    run = _open_run(recipe, out)
+    flown = run.rollouts() if rollouts else []
+    demos = run.demos()
+    counts = {
+        "scripted demos": len(demos.poses),
+        "layouts": len(set(demos.layouts.tolist())),
+        "frames": len(demos.frame_step),
+        "successful rollouts": sum(len(shard.poses) for shard in flown),
+    }
+    _print_counts(run, counts, as_json)
+
+
+def bank(recipe: RecipeArgument, out: RunOption = None, as_json: JsonOption = False) -> None:
+    """Draw a recipe's formulas, label its demos and rollouts, and pair satisfying flights with violating ones."""
+    run = _open_run(recipe, out)
+    lessons = run.lessons
+    counts = {
+        "formula groups": len(lessons.bank.texts),
+        "distinct formulas": len(set(lessons.bank.texts.tolist())),
+        "satisfying demos": sum(map(len, lessons.satisfying)),
+        "pairs": sum(map(len, lessons.pairs.values())),
+    }
+    _print_counts(run, counts, as_json)
+
 
 def train(
-    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, such as training/recipes/lab.yaml.")],
-    out: Annotated[Path | None, typer.Option(help="Run folder. Default: runs/ and the recipe's name.")] = None,
+    recipe: RecipeArgument,
+    out: RunOption = None,
+    method: Annotated[
+        str, typer.Option(help="logic-vla, or a comparison: base, sft, smooth-1x, smooth-2x, random-encoder, text.")
+    ] = "logic-vla",
     as_json: JsonOption = False,
 ) -> None:
     """Run a training recipe, or go on with an interrupted run of it."""
-    with needs_extra("train"):
-        from logic_vla_training import pipeline
-        from logic_vla_training.recipe import load_recipe
-
-    checkpoint = pipeline.train(load_recipe(recipe), out or Path("runs") / recipe.stem)
+    checkpoint = _open_run(recipe, out).checkpoint(method)
     print(json.dumps({"checkpoint": str(checkpoint)}) if as_json else f"The checkpoint is in {checkpoint}")
 
 
 def evaluate(
     scene: SceneOption,
     split: Annotated[list[str] | None, typer.Option(help="May be repeated. Default: the published splits.")] = None,
-    trials: Annotated[int, typer.Option(min=1, max=10_000, help="For each formula.")] = 15,
+    trials: Annotated[int | None, typer.Option(min=1, max=10_000, help="For each entry. Default: the split's.")] = None,
     seed: SeedOption = 0,
     checkpoint: CheckpointOption = None,
     latency: LatencyOption = 0.3,
+    base: Annotated[bool, typer.Option(help="Also score the STL-blind base.")] = True,
+    wrong_images: Annotated[bool, typer.Option("--wrong-images", help="Show the camera another layout.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Score a policy and its STL-blind base on a scene's frozen formulas."""
     from rich.console import Console
 
     with needs_extra("train"):
-        from logic_vla_sim.rollout import open_rollouts
-        from logic_vla_training import evaluation
+        from logic_vla_training.entries import chosen_splits
+        from logic_vla_training.evaluation import Evaluation
+        from logic_vla_training.score_tables import score_tables
 
-    with open_rollouts(scene, checkpoint, latency, stop_on_violation=False) as rollouts:
-        scores = evaluation.evaluate(rollouts, evaluation.load_entries(scene, split), trials, seed)
+        splits = chosen_splits(scene, split)
+        scores = Evaluation(scene, checkpoint, latency, seed, trials, base, wrong_images).scores(splits)
     if as_json:
         print(json.dumps([score.model_dump() for score in scores], indent=1))
     else:
-        for score in scores:
-            Console().print(evaluation.score_table(score))
+        for table in score_tables(scores):
+            Console().print(table)
+
+
+def _open_run(recipe: Path, out: Path | None) -> "Run":
+    with needs_extra("train"):
+        from logic_vla_training.pipeline import Run
+        from logic_vla_training.recipe import load_recipe
+
+    return Run(load_recipe(recipe), out or Path("runs") / recipe.stem)
+
+
+def _print_counts(run: "Run", counts: dict[str, int], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"run": str(run.folder)} | {name.replace(" ", "_"): count for name, count in counts.items()}))
+    else:
+        print(f"{run.folder} holds {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")

@@ -1,48 +1,27 @@
-"""Closed-loop scores of a policy and of its STL-blind base, on the formulas frozen in entries/."""
+"""Closed-loop scores of a policy and of its STL-blind base, on the frozen entries."""
 
-import zlib
 from collections.abc import Sequence
-from importlib.resources import files
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
-import yaml
 from pydantic import BaseModel
-from rich.table import Table
-from rich.text import Text
 
 from logic_vla.data.runs import EpisodeResult
-from logic_vla.errors import InputError, choices_hint
-from logic_vla.report.progress import progress_bar
-from logic_vla_sim.rollout import Rollouts
+from logic_vla.errors import InputError
+from logic_vla_sim.rollout import Rollouts, Trial, open_rollouts
+from logic_vla_sim.scenes import get_scene
+from logic_vla_sim.warehouse.drone import SimulatedDrone
+from logic_vla_training.entries import Entry, Split
+from logic_vla_training.tally import Tally
+from logic_vla_training.workers import on_every_core
 
-
-class Split(BaseModel, frozen=True, extra="forbid"):
-    name: str
-    published: bool  # the others are for tuning
-    task: str
-    formulas: list[str]
-
-
-class Tally(BaseModel, frozen=True):
-    trials: int
-    passed: int  # satisfied and arrived, without a collision
-    satisfied: int
-    arrived: int
-    collided: int
-
-    @staticmethod
-    def of(results: Sequence[EpisodeResult]) -> "Tally":
-        return Tally(
-            trials=len(results),
-            passed=sum(result.passed for result in results),
-            satisfied=sum(result.verdict == "satisfied" for result in results),
-            arrived=sum(result.task_success for result in results),
-            collided=sum(result.collided for result in results),
-        )
+_TRIALS_PER_JOB = 160
 
 
 class Comparison(BaseModel, frozen=True):
-    policy: Tally
-    blind_base: Tally
+    policy: Tally | None  # None for a checkpoint that is STL-blind
+    blind_base: Tally | None  # None if it was left out
 
 
 class SplitScore(BaseModel, frozen=True):
@@ -51,45 +30,59 @@ class SplitScore(BaseModel, frozen=True):
     formulas: dict[str, Comparison]
 
 
-def load_entries(scene: str, names: Sequence[str] | None) -> list[Split]:
-    stored = yaml.safe_load((files("logic_vla_training") / "entries" / f"{scene}.yaml").read_bytes())
-    splits = {fields["name"]: Split.model_validate(fields) for fields in stored["splits"]}
-    for name in names or ():
-        if name not in splits:
-            raise InputError(f"There is no split {name!r}. {choices_hint(name, splits)}")
-    return [splits[name] for name in names] if names else [split for split in splits.values() if split.published]
+@dataclass(frozen=True)
+class Evaluation:
+    scene: str
+    checkpoint: Path | None
+    latency_s: float
+    seed: int
+    trials: int | None = None  # for each entry; None takes the split's own
+    with_base: bool = True
+    wrong_images: bool = False  # whether the camera sees the next layout
 
+    def scores(self, splits: Sequence[Split]) -> list[SplitScore]:
+        """Every trial has a start of its own, which the policy and the base share."""
+        rollouts = self._open()
+        is_blind = rollouts.policy.card.formulas is None
+        if is_blind and not self.with_base:
+            raise InputError("The checkpoint is STL-blind, so without the base there is nothing to score.")
+        for entry in (entry for split in splits for entry in split.entries):
+            trial = self._trial(entry, 0)
+            rollouts.admit(replace(trial, spec=None) if is_blind else trial)
+        return [self._score(split, is_blind) for split in splits]
 
-def evaluate(rollouts: Rollouts, splits: Sequence[Split], trials: int, seed: int) -> list[SplitScore]:
-    """Every trial has a start of its own, which the policy and the base share."""
-    scores = []
-    for split in splits:
-        results: dict[str, tuple[list[EpisodeResult], list[EpisodeResult]]] = {}
-        with progress_bar(split.name, len(split.formulas) * trials) as advance:
-            for spec in split.formulas:
-                policy, base = results[spec] = [], []
-                for trial in range(trials):
-                    trial_seed = [seed, zlib.crc32(spec.encode()), trial]
-                    policy.append(rollouts.run(split.task, spec, trial_seed).result)
-                    base.append(rollouts.run(split.task, spec, trial_seed, conditioned=False).result)
-                    advance("")
-        by_formula = {spec: _compare([pair]) for spec, pair in results.items()}
-        scores.append(SplitScore(split=split.name, total=_compare(list(results.values())), formulas=by_formula))
-    return scores
+    def _score(self, split: Split, is_blind: bool) -> SplitScore:
+        count = self.trials or split.trials
+        trials = [(entry, number) for entry in split.entries for number in range(count)]
 
+        def results(title: str, conditioned: bool) -> list[EpisodeResult]:
+            jobs = [
+                (trials[first : first + _TRIALS_PER_JOB], conditioned)
+                for first in range(0, len(trials), _TRIALS_PER_JOB)
+            ]
+            return [result for some in on_every_core(title, self._run, jobs) for result in some]
 
-def score_table(score: SplitScore) -> Table:
-    table = Table(
-        "Formula", "Policy", "Collided", "Blind base", "Collided", title=f"{score.split}: satisfied and arrived"
-    )
-    for label, comparison in [*score.formulas.items(), ("All", score.total)]:
-        tallies = comparison.policy, comparison.blind_base
-        table.add_row(Text(label), *(cell for t in tallies for cell in (f"{t.passed}/{t.trials}", str(t.collided))))
-    return table
+        policy = [] if is_blind else results(split.name, conditioned=True)
+        base = results(f"{split.name}, base", conditioned=False) if self.with_base else []
 
+        def compared(some: slice) -> Comparison:
+            return Comparison(policy=Tally.of(policy[some]), blind_base=Tally.of(base[some]))
 
-def _compare(pairs: Sequence[tuple[list[EpisodeResult], list[EpisodeResult]]]) -> Comparison:
-    return Comparison(
-        policy=Tally.of([result for policy, _ in pairs for result in policy]),
-        blind_base=Tally.of([result for _, base in pairs for result in base]),
-    )
+        formulas = {
+            entry.label(self.scene): compared(slice(index * count, (index + 1) * count))
+            for index, entry in enumerate(split.entries)
+        }
+        return SplitScore(split=split.name, total=compared(slice(None)), formulas=formulas)
+
+    def _run(self, trials: Sequence[tuple[Entry, int]], conditioned: bool) -> list[EpisodeResult]:
+        return [run.result for run in self._open().run([self._trial(*trial) for trial in trials], conditioned)]
+
+    def _open(self) -> Rollouts:
+        return open_rollouts(get_scene(self.scene), self.checkpoint, self.latency_s, stop_on_violation=False)
+
+    def _trial(self, entry: Entry, number: int) -> Trial:
+        trial = entry.trial(self.scene, number, self.seed)
+        if not self.wrong_images:
+            return trial
+        shown = get_scene(self.scene, entry.layout + 1).layout  # refused where there is one layout only
+        return replace(trial, scene=replace(trial.scene, make_simulator=partial(SimulatedDrone, entry.layout, shown)))

@@ -13,7 +13,7 @@ from logic_vla.policy.network import Prefix
 from logic_vla.policy.transforms import Normalisation, Scale, demo_actions, state_vectors
 from logic_vla.runtime.card import PolicyCard
 from logic_vla_training.frames import Frames
-from logic_vla_training.lessons import Lessons
+from logic_vla_training.lessons import Lessons, Specs
 from logic_vla_training.loop import optimise
 from logic_vla_training.recipe import BaseImitation, Imitation
 
@@ -51,10 +51,11 @@ def train_base(checkpoint: Checkpoint, demos: Demos, settings: BaseImitation, se
 
 def train_sft(checkpoint: Checkpoint, lessons: Lessons, settings: Imitation, seed: int, folder: Path) -> None:
     network, frames = checkpoint.network, Frames(checkpoint, lessons.demos, settings.start_weight)
+    specs = Specs(lessons, checkpoint.transforms)
 
     def step_loss(rng: np.random.Generator) -> Tensor:
         formulas, chosen = lessons.draw_satisfying(settings.batch, rng)
-        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), lessons.specs(formulas))
+        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), specs[formulas])
         return flow_loss(network, network.prefix(*inputs), targets, settings.noise_draws).mean()
 
     optimise(network, step_loss, settings, seed, folder)

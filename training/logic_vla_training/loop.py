@@ -75,8 +75,9 @@ def _optimisers(weights: list[nn.Parameter], schedule: Schedule) -> list[Optimiz
     def is_muons(weight: nn.Parameter) -> bool:
         return schedule.optimiser == "muon" and weight.ndim == 2 and min(weight.shape) >= _LEAST_MUON_SIDE
 
-    others = [weight for weight in weights if not is_muons(weight)]
-    optimisers: list[Optimizer] = [torch.optim.AdamW(others, betas=(0.9, 0.95), weight_decay=0.0, fused=True)]
+    optimisers: list[Optimizer] = []
+    if others := [weight for weight in weights if not is_muons(weight)]:
+        optimisers.append(torch.optim.AdamW(others, betas=(0.9, 0.95), weight_decay=0.0, fused=True))
     if matrices := list(filter(is_muons, weights)):
         optimisers.append(torch.optim.Muon(matrices, weight_decay=0.0, adjust_lr_fn="match_rms_adamw"))
     return optimisers

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from logic_vla.data.yaml_files import FirstVersion, load_yaml
 from logic_vla.policy.checkpoint import Adapter
+from logic_vla.policy.nano import NanoSize
 from logic_vla_training.bank import BankSettings
+from logic_vla_training.collection import DemoSettings, RolloutSettings
 from logic_vla_training.loop import Schedule
 
 
@@ -18,9 +20,8 @@ class Interface(BaseModel, frozen=True, extra="forbid"):
     chunk_length: PositiveInt = 30
 
 
-class DemoSettings(BaseModel, frozen=True, extra="forbid"):
-    count: PositiveInt
-    frame_share: float = Field(gt=0, le=1)
+class Model(NanoSize, frozen=True):
+    formula_words: bool = False  # whether the tokenizer also knows the words of a formula that is given as text
 
 
 class Imitation(Schedule, frozen=True):
@@ -33,8 +34,21 @@ class BaseImitation(Imitation, frozen=True):
 
 
 class Pretraining(Schedule, frozen=True):
-    demos_per_step: PositiveInt  # each is paired with every one of the step's `batch` formulas
+    demos_per_step: PositiveInt  # for each of the step's `batch` formulas
     robustness_scale: PositiveFloat  # c in tanh(robustness / c)
+
+
+class Preference(Imitation, frozen=True):
+    """`batch` counts pairs."""
+
+    windows: PositiveInt  # for each flight
+    beta: PositiveFloat
+    anchor_weight: NonNegativeFloat
+
+
+class Maximisation(Imitation, frozen=True):
+    weight: PositiveFloat  # of a metre of robustness, beside the flow loss
+    temperature: PositiveFloat = 10.0
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
@@ -42,12 +56,22 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     scene: str
     seed: NonNegativeInt = 0
     interface: Interface = Interface()
+    model: Model = Model()
     demos: DemoSettings
-    base: Imitation
+    base: BaseImitation
+    rollouts: RolloutSettings | None = None
     bank: BankSettings
     adapter: Adapter
-    encoder: Pretraining
+    encoder: Pretraining | None
     sft: Imitation
+    preference: Preference | None = None
+    smooth: Maximisation | None = None  # for the comparisons alone
+
+    @model_validator(mode="after")
+    def _text_has_words(self) -> "Recipe":
+        if self.adapter.encoder is None and (self.encoder or not self.model.formula_words):
+            raise ValueError("a formula as text needs model.formula_words: true, and encoder: null")
+        return self
 
 
 def load_recipe(path: Path) -> Recipe:

@@ -1,0 +1,64 @@
+"""Keeps a run folder from mixing the work of two recipes."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from logic_vla.data.atomic import replacing
+from logic_vla.data.yaml_files import FirstVersion
+from logic_vla.errors import InputError, validation_summary
+from logic_vla_training.recipe import Recipe
+
+
+class _Record(BaseModel):
+    format_version: FirstVersion
+    recipe: Recipe
+
+
+def claim(run: Path, recipe: Recipe) -> None:
+    """Records the recipe, unless the folder holds work that this recipe would not have made."""
+    record, stages = run / "run.json", _dependencies(recipe)
+    if record.exists():
+        try:
+            earlier = _Record.model_validate_json(record.read_bytes()).recipe
+        except ValidationError as error:
+            raise InputError(
+                f"Cannot go on from {record}: {validation_summary(error)}. Choose another --out."
+            ) from None
+        changed = {part for part in Recipe.model_fields if getattr(earlier, part) != getattr(recipe, part)}
+        if stale := [str(run / stage) for stage, parts in stages.items() if parts & changed and (run / stage).exists()]:
+            raise InputError(
+                f"{run} was started with other settings for {', '.join(sorted(changed))}. "
+                f"Choose another --out, or remove what they made: {' '.join(stale)}"
+            )
+    elif taken := [stage for stage in stages if (run / stage).exists()]:
+        raise InputError(f"{run} is not a training run, but holds {taken[0]}. Choose another --out.")
+    with replacing(record) as draft:
+        draft.write_text(_Record(format_version=1, recipe=recipe).model_dump_json(indent=1), encoding="utf-8")
+
+
+def _dependencies(recipe: Recipe) -> dict[str, set[str]]:
+    """The parts of the recipe that each folder's files depend on."""
+    demos = {"scene", "seed", "interface", "demos"}
+    base = demos | {"model", "base"}
+    bank = (base if recipe.rollouts else demos) | {"rollouts", "bank"}
+    encoder = bank | {"model", "adapter", "encoder"}
+    sft = base | encoder | {"sft"}
+    return {
+        "demos": demos,
+        "base": base,
+        "rollouts": base | {"rollouts"},
+        "bank": bank,
+        "encoder": encoder,
+        "sft": sft,
+        "preference": sft | {"preference"},
+        "checkpoint": sft | {"preference"},
+        "methods/base": base,
+        "methods/sft": sft,
+        "methods/smooth-1x": sft | {"smooth"},
+        "methods/smooth-2x": sft | {"smooth"},
+        "methods/random-encoder": sft - {"encoder"},
+        "methods/text/sft": sft - {"encoder"},
+        "methods/text/preference": sft - {"encoder"} | {"preference"},
+        "methods/text/checkpoint": sft - {"encoder"} | {"preference"},
+    }

@@ -1,0 +1,49 @@
+"""What a set of trials adds up to, with 95% confidence intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import stats
+
+from logic_vla.data.runs import EpisodeResult
+
+CONFIDENCE = 0.95
+
+Interval = tuple[float, float]
+
+
+class Robustness(BaseModel, frozen=True):
+    mean: float
+    deviation: float
+    least: float
+
+
+class Tally(BaseModel, frozen=True):
+    trials: int
+    passed: int  # satisfied and arrived, without a collision
+    satisfied: int
+    arrived: int
+    collided: int
+    robustness: Robustness
+    # Clopper-Pearson's for each count's share, and Student's for the mean robustness. The entries are fixed, so these
+    # cover other starts and noise, not other formulas.
+    intervals: dict[str, Interval]
+
+    @staticmethod
+    def of(results: Sequence[EpisodeResult]) -> "Tally | None":
+        if not (trials := len(results)):
+            return None
+        counts = {
+            "passed": sum(result.passed for result in results),
+            "satisfied": sum(result.verdict == "satisfied" for result in results),
+            "arrived": sum(result.task_success for result in results),
+            "collided": sum(result.collided for result in results),
+        }
+        intervals = {name: stats.binomtest(count, trials).proportion_ci(CONFIDENCE) for name, count in counts.items()}
+        margins = np.array([result.lower for result in results], np.float64)
+        if trials > 1:
+            reach = stats.t.ppf((1 + CONFIDENCE) / 2, trials - 1) * stats.sem(margins)
+            intervals["robustness"] = margins.mean() - reach, margins.mean() + reach
+        robustness = Robustness(mean=margins.mean(), deviation=margins.std(), least=margins.min())
+        return Tally(trials=trials, robustness=robustness, intervals=intervals, **counts)
