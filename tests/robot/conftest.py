@@ -40,7 +40,7 @@ class FakePolicy:
         return np.stack([x, y, 0 * x, 0 * x], axis=-1)
 
     def propose(self, observation, candidates=1):
-        admit(self.card, observation.task, observation.spec)
+        admit(self.card, observation.task, observation.spec, observation.regions)
         self.asked.append(observation)
         waypoints = self.on_route(observation.time_s + 0.1 * np.arange(1, 31))
         waypoints[:, :2] += self._rng.normal(0, self.jitter_m, (30, 2))

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.errors import InputError
-from logic_vla_sim.episode import run_episode, scene_limits
+from logic_vla_sim.episode import episode_steps
+from logic_vla_sim.lab.hsr import SimulatedHsr
 from logic_vla_sim.scenes import get_scene
 
 LAB = get_scene("lab")
@@ -12,18 +15,17 @@ LEFT = "G[0,30](1.3 < x < 1.9 -> y > 0)"
 RIGHT = "G[0,30](1.3 < x < 1.9 -> y < 0)"
 
 
-@pytest.fixture(scope="module")
-def simulator():
-    simulator = LAB.make_simulator()
-    yield simulator
-    simulator.close()
-
-
 @pytest.fixture
-def run(simulator, policy):
-    def run(spec, **options):
-        options = {"duration_s": 30.0, "limits": scene_limits(LAB), "latency_s": 0.3, **options}
-        return run_episode(simulator, policy, LAB.tasks[0], spec, rng=np.random.default_rng(1), **options)
+def run(policy):
+    def run(spec, scene=LAB, latency_s=0.3, **options):
+        rng = np.random.default_rng(1)
+        steps = episode_steps(scene, policy.card, LAB.tasks[0], spec, rng=rng, latency_s=latency_s, **options)
+        try:
+            observation = next(steps)
+            while True:
+                observation = steps.send(policy.propose(observation))
+        except StopIteration as end:
+            return end.value
 
     return run
 
@@ -78,6 +80,15 @@ def test_the_blind_base_is_monitored_but_never_sees_the_formula(run, policy):
     assert {observation.spec for observation in policy.asked} == {None}
 
 
+def test_the_policy_is_told_only_of_the_regions_that_the_formula_names(run, policy):
+    table = stl.Box((1.3, -0.3), (1.9, 0.3))
+    scene = replace(LAB, regions={"table": table, "box": stl.Box((3.2, -0.2), (3.6, 0.2))})
+    formulas = policy.card.formulas.model_copy(update={"thresholds": {"dist": (0.0, 1.0)}})
+    policy.card = policy.card.model_copy(update={"formulas": formulas})
+    assert run("G[0,30](dist(table) > 0.3)", scene).online_verdict == "satisfied"
+    assert all(observation.regions == {"table": table} for observation in policy.asked)
+
+
 def test_without_a_formula_there_is_no_verdict(run):
     episode = run(None)
     assert episode.online_verdict is None and episode.task_success and len(episode.times_s) == 301
@@ -100,7 +111,7 @@ def test_bad_chunks_are_rejected_and_the_robot_holds_when_the_last_good_one_ends
 
 @pytest.mark.parametrize("conditioned", [True, False])
 @pytest.mark.parametrize(("spec", "cause"), [("G[0,5](x >", "end"), ("G[0,5](speed < 1)", "speed")])
-def test_refuses_a_bad_formula_before_moving(run, simulator, monkeypatch, spec, cause, conditioned):
-    monkeypatch.setattr(simulator, "step", lambda *_: pytest.fail("it moved"))
+def test_refuses_a_bad_formula_before_moving(run, monkeypatch, spec, cause, conditioned):
+    monkeypatch.setattr(SimulatedHsr, "step", lambda *_: pytest.fail("it moved"))
     with pytest.raises(InputError, match=cause):
         run(spec, conditioned=conditioned)

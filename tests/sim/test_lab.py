@@ -1,4 +1,3 @@
-from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,7 +5,6 @@ import pytest
 
 from logic_vla.data.demos import Demos
 from logic_vla.errors import InputError
-from logic_vla_sim.demonstration import record_demo
 from logic_vla_sim.scenes import get_scene
 
 LAB = get_scene("lab")
@@ -14,9 +12,9 @@ LAB = get_scene("lab")
 
 @pytest.fixture
 def hsr():
-    with closing(LAB.make_simulator()) as simulator:
-        simulator.reset(LAB.tasks[0], np.random.default_rng(1))
-        yield simulator
+    simulator = LAB.make_simulator()
+    simulator.reset(LAB.tasks[0], np.random.default_rng(1))
+    return simulator
 
 
 def drive(hsr, velocity, seconds):
@@ -69,9 +67,9 @@ def test_the_camera_sees_the_table_move_right_as_the_robot_moves_left(hsr):
     assert table_column() > before + 10
 
 
-def test_demos_cover_the_four_routes_and_the_range_of_speeds(hsr):
+def test_demos_cover_the_four_routes_and_the_range_of_speeds():
     card = SimpleNamespace(duration_s=30, period_s=0.1, chunk_length=30, image_size=64)
-    demos = Demos.join([record_demo(LAB, hsr, card, 0.02, np.random.default_rng(seed)) for seed in range(60)])
+    demos = Demos.join([LAB.record_demo(LAB.tasks[0], card, 0.02, np.random.default_rng(seed)) for seed in range(60)])
     x, y = demos.poses[..., 0], demos.poses[..., 1]
     sides = [np.sign(y[np.arange(60), (x > centre).argmax(axis=1)]) for centre in (1.6, 3.4)]
     assert len(set(zip(*sides, strict=True))) == 4
@@ -84,3 +82,8 @@ def test_demos_cover_the_four_routes_and_the_range_of_speeds(hsr):
 def test_an_unknown_scene_names_the_near_one():
     with pytest.raises(InputError, match="Did you mean 'lab'"):
         get_scene("Lab")
+
+
+def test_the_lab_has_one_layout():
+    with pytest.raises(InputError, match="only layout 0"):
+        get_scene("lab", 1)
