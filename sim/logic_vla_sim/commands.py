@@ -1,4 +1,4 @@
-"""logic-vla rollout"""
+"""logic-vla rollout and logic-vla export-usd"""
 
 import json
 import sys
@@ -64,3 +64,26 @@ def rollout(
         for index, run in enumerate(finished):
             print(f"{episode_folder(out, index).name}  {run.result.summary()}  {run.result.spec or ''}".rstrip())
         print(f"The report is in {report}")
+
+
+def export_usd(
+    out: Annotated[Path, typer.Option(help="A new .usda (text), .usdc or .usd (binary) file.")],
+    scene: Annotated[str, typer.Option(help="Only the warehouse has a stage.")] = "warehouse",
+    layout: LayoutOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a warehouse and its drone as a USD stage, for Isaac Sim."""
+    from logic_vla.errors import InputError, needs_extra
+
+    if scene != "warehouse":
+        raise InputError(f"Only the scene 'warehouse' has a USD stage, not {scene!r}.")
+    with needs_extra("sim"):
+        from logic_vla_sim.isaac.export import export_stage
+        from logic_vla_sim.isaac.stage import BODY, CAMERA, warehouse_stage
+        from logic_vla_sim.warehouse.layout import get_layout
+
+    export_stage(warehouse_stage(get_layout(layout)), out)
+    if as_json:
+        print(json.dumps({"stage": str(out), "scene": scene, "layout": layout, "body": BODY, "camera": CAMERA}))
+    else:
+        print(f"Layout {layout} of the warehouse is in {out}")

@@ -1,0 +1,1 @@
+"""The warehouse as a USD stage, and the drone on it in Isaac Sim. See docs/isaac.md."""
