@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from logic_vla.policy.inference import VlaPolicy
 
 MAX_HORIZON_S = 3600.0
-_BATCH_EPISODES = 32
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ class Rollouts:
     policy: "VlaPolicy"
     latency_s: float
     stop_on_violation: bool
+    batch_episodes: int = 32  # that run interleaved, each in its own simulator
 
     def admit(self, trial: Trial) -> list[str]:
         """Raises InputError for what cannot be run, and returns the policy's warnings."""
@@ -61,8 +61,8 @@ class Rollouts:
 
     def run(self, trials: Sequence[Trial], conditioned: bool = True) -> Iterator[Rollout]:
         """In order. With `conditioned=False` the STL-blind base flies, and the formulas only judge it."""
-        for first in range(0, len(trials), _BATCH_EPISODES):
-            batch = trials[first : first + _BATCH_EPISODES]
+        for first in range(0, len(trials), self.batch_episodes):
+            batch = trials[first : first + self.batch_episodes]
             yield from map(_judged, batch, self._run_together(batch, conditioned))
 
     def _run_together(self, trials: Sequence[Trial], conditioned: bool) -> list[Episode]:
