@@ -100,4 +100,5 @@ def _spin(node: Shell, stopping: threading.Event) -> None:
             executor.spin_once(timeout_sec=0.2)
     finally:
         node.leave()
+        executor.shutdown()  # left to the garbage collector, it can fail with a traceback as Python exits
         node.destroy_node()
