@@ -1,6 +1,7 @@
 """Turns a formula's syntax graph into specification tokens."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -31,6 +32,7 @@ def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequen
 
     Each number has a slot of its own, by what it bounds and from which side, so no two roles share a weight.
     """
+    graph = [_as_distance(node) if node.signal == "inside" else node for node in graph]
     slots = np.zeros((len(graph), _SLOTS + _REGION_SLOTS, _NUMBER_FEATURES), np.float32)
     for index, node in enumerate(graph):
         if node.window_s is not None:
@@ -52,12 +54,16 @@ def graph_tensors(graph: SyntaxGraph, centre: Sequence[float], half_span: Sequen
     )
 
 
+def _as_distance(inside: GraphNode) -> GraphNode:
+    """A depth is minus a signed distance."""
+    kind = NodeKind.BELOW if inside.kind is NodeKind.ABOVE else NodeKind.ABOVE
+    return replace(inside, kind=kind, signal="dist", threshold=-inside.threshold)
+
+
 def _region_slots(node: GraphNode, centre: np.ndarray, half_span: np.ndarray) -> np.ndarray:
-    """Both measures become the signed distance to a box. A ball is its centre, with the radius added on."""
+    """Every region becomes a box. A ball is its centre, with the radius added on."""
     assert node.measure is not None
     region, is_below, distance_m = node.measure.region, node.kind is NodeKind.BELOW, node.threshold
-    if node.signal == "inside":
-        is_below, distance_m = not is_below, -distance_m
     corners = np.array([centre - half_span, centre + half_span])  # a flat region spans every height
     if isinstance(region, Ball):
         corners[:, : len(region.center)] = region.center

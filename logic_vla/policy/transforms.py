@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -61,7 +61,7 @@ def state_vectors(poses: Floats, times_s: ArrayLike) -> Floats:
 
 def steps_ahead(card: PolicyCard) -> NDArray[np.int64]:
     """(chunk length, 2): when each waypoint is due, and each point of the look-ahead."""
-    return np.arange(1, card.chunk_length + 1)[:, None] * [1, card.lookahead_stride]
+    return np.outer(np.arange(1, card.chunk_length + 1), [1, card.lookahead_stride])
 
 
 def demo_actions(card: PolicyCard, demos: Demos, frames: NDArray[np.int64]) -> Floats:
@@ -78,7 +78,7 @@ def prompt_text(task: str, state_bins: Sequence[int]) -> str:
     return f"Task: {cleaned}, State: {' '.join(map(str, state_bins))};\nAction: "
 
 
-Spec = Data | str  # a formula as a policy takes it: a graph for its encoder, or words for its prompt
+Spec: TypeAlias = Data | str  # a formula as a policy takes it: a graph for its encoder, or words for its prompt
 
 
 class Inputs(NamedTuple):

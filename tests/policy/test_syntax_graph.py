@@ -4,6 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logic_vla import stl
+from logic_vla.policy.encoder import graph_tensors
+from logic_vla.policy.spelling import spelled
+from logic_vla.runtime.admission import policy_graph
 from logic_vla.stl.canonical import NoCanonicalForm, canonical
 from logic_vla.stl.graph import NodeKind, syntax_graph
 
@@ -60,3 +63,35 @@ def test_the_graph_of_an_until():
     assert (until.kind, until.parent, until.window_s) == (NodeKind.UNTIL, 0, (1, 9))
     assert (left.kind, left.signal, left.threshold, left.holds_until) == (NodeKind.ABOVE, "y", 0.5, True)
     assert (right.kind, right.signal, right.parent, right.holds_until) == (NodeKind.BELOW, "x", 1, False)
+
+
+REGIONS = {"pad": stl.Box((1, 2, 0), (2, 4, 1)), "post": stl.Ball((3, 1), 0.5), "mast": stl.Box((3, 1), (3, 1))}
+
+
+def features(spec):
+    return graph_tensors(policy_graph(spec, REGIONS), [7, 0, 2, 0, 8], [7, 7, 2, 1, 8]).x
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("G[0,8](dist(pad) > 3)", "not F[0,8](2 * dist(pad) <= 6)"),
+        ("G[0,8](dist(pad) > 3)", "G[0,8](inside(pad) < -3)"),
+        ("G[0,8](dist(post) > 1)", "G[0,8](dist(mast) > 1.5)"),
+    ],
+)
+def test_region_formulas_that_say_the_same_look_the_same(first, second):
+    assert features(first).equal(features(second))
+
+
+def test_the_region_the_side_and_the_distance_all_show():
+    specs = "G(dist(pad) > 3)", "G(dist(post) > 3)", "G(dist(pad) < 3)", "G(dist(pad) > 2)", "G(x > 3)"
+    assert len({features(spec).numpy().tobytes() for spec in specs}) == len(specs)
+
+
+def test_a_formula_in_words_keeps_its_signs_and_its_grouping():
+    graph = policy_graph("(G[0,8](dist(pad) > 3) or F[2,12](y < -1.25)) and F(z > 2)", REGIONS)
+    assert spelled(graph) == (
+        "eventually from zero to inf z above two and open always from zero to eight dist pad above three "
+        "or eventually from two to one two y below minus one point two five close"
+    )

@@ -101,8 +101,8 @@ def build_bank(settings: BankSettings, scene: str, demos: Demos, period_s: float
     rows = [(text, index, labels) for index, group in enumerate(filled) for text, labels in group.items()]
     if len(rows) < settings.size / 2:
         raise InputError(
-            f"Of {_MOST_DRAWS_PER_FORMULA * settings.size} formulas drawn, only {len(rows)} have {settings.least_demos} "
-            f"clearly satisfying demos. Lower bank.size from {settings.size}, draw other formulas or record more demos."
+            f"Of the formulas drawn, only {len(rows)} have {settings.least_demos} clearly satisfying demos. "
+            f"Lower bank.size from {settings.size}, draw other formulas or record more demos."
         )
     robustness = np.full((len(rows), max(map(len, demos.groups.values()))), np.nan, np.float32)
     for row, (_, _, labels) in zip(robustness, rows, strict=True):

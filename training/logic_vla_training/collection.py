@@ -1,4 +1,4 @@
-"""Collects scripted demos and rollouts of the base in shards, on every core. A resumed run keeps the finished shards."""
+"""Collects scripted demos and rollouts of the base in shards, on every core. A resumed run keeps finished shards."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -54,7 +54,7 @@ def optimise(
         for step in range(len(losses), schedule.steps):
             rng = np.random.default_rng([seed, step])
             torch.manual_seed(int(rng.integers(2**63)))
-            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            with mixed_precision(device):
                 loss = step_loss(rng)
             if not loss.isfinite():
                 raise InputError(f"The loss of {folder.name} is {loss.item()} at step {step}. Lower its learning_rate.")
@@ -83,12 +83,13 @@ def _optimisers(weights: list[nn.Parameter], schedule: Schedule) -> list[Optimiz
     return optimisers
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Without hardware for it, bfloat16 is slower than float32."""
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16, where there is hardware for it: without, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        has_bfloat16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16)
 
 
 def _save(path: Path, weights: dict[str, nn.Parameter], optimisers: list[Optimizer], losses: list[float]) -> None:

@@ -25,6 +25,9 @@ _VELOCITY_GAIN_PER_S = 3.0
 _MAX_ACCELERATION_MPS2 = 6.0
 _TILT_GAIN_PER_S2, _TILT_DAMPING_PER_S = 200.0, 20.0
 _YAW_RATE_GAIN_PER_S = 6.0
+_TILT_LAG_S = 0.15
+_GOVERNED_MPS = 2.37
+_GOVERNOR_GAINS_PER_S = np.array([4.0, 4.0, 15.0])
 
 # From each rotor's thrust to the total thrust and the three torques, and back.
 WRENCH_OF_THRUSTS = np.transpose([(1, y, -x, spin * DRAG_TORQUE_M) for x, y, spin in ROTORS])
@@ -46,7 +49,10 @@ def set_thrusts(command: Floats, quaternion: Floats, velocity: Floats, thrusts_n
     cos, sin = math.cos(yaw), math.sin(yaw)
     wanted = np.array([cos * command[0] - sin * command[1], sin * command[0] + cos * command[1], command[2]])
     error = _within(wanted, MAX_SPEED_MPS) - velocity[:3]
-    force = MASS_KG * _within(_VELOCITY_GAIN_PER_S * error, _MAX_ACCELERATION_MPS2)
+    # The tilt lags, so with the command alone capped, a turn at full speed would overshoot the limit.
+    coming = velocity[:3] + _TILT_LAG_S * GRAVITY_MPS2 * np.array([up[0], up[1], 0.0])
+    braking = _GOVERNOR_GAINS_PER_S * (coming - _within(coming, _GOVERNED_MPS))
+    force = MASS_KG * _within(_VELOCITY_GAIN_PER_S * error - braking, _MAX_ACCELERATION_MPS2)
     force[2] += MASS_KG * GRAVITY_MPS2
 
     ahead, aside, along = [axis[0] * force[0] + axis[1] * force[1] + axis[2] * force[2] for axis in (forward, left, up)]

@@ -18,7 +18,7 @@ _RESTING_FRAMES = 0.5  # how much less often a frame is taken once the drone has
 
 
 def record_demo(layout: int, task: str, card: PolicyCard, frame_share: float, rng: np.random.Generator) -> Demos:
-    """Were every frame on the route, the drone would always be seen at rest on the right spot, and never learn to look."""
+    """Were every frame on the route, every late one would be on the right spot, and a policy would not look."""
     if card.period_s != CONTROL_PERIOD_S:
         raise InputError(f"The warehouse's demos have a period of {CONTROL_PERIOD_S:g} s, not {card.period_s:g} s.")
     drone = SimulatedDrone(layout)

@@ -32,7 +32,7 @@ _TARGET_SIZES = {
 }
 _BARREL_SIZE = (0.8, 0.8, 1.1)
 _TARGET_RANGE_M = (6.0, 14.0)
-_WIDEST_BEARING = math.radians(42)  # so that the camera takes in every target from the hover point
+_WIDEST_BEARING = math.radians(42)  # within the camera's view from the hover point; only the barrel may be hidden
 _CORRIDOR_SIZE = (3.0, 2.4, 2.6)
 _RACK_DEPTH_M = 0.7
 _LEAST_GAP_M = 1.5
