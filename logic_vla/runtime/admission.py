@@ -9,7 +9,6 @@ from logic_vla.data.poses import POSE_SIGNALS
 from logic_vla.errors import InputError, choices_hint
 from logic_vla.runtime.card import FormulaExperience, PolicyCard
 from logic_vla.stl.canonical import NoCanonicalForm
-from logic_vla.stl.formula import RegionMeasure
 from logic_vla.stl.graph import SyntaxGraph, syntax_graph
 
 _FAR_SHARE = 0.25  # of a training range's width: a value beyond the range by more than this draws a warning
@@ -45,8 +44,11 @@ def known_instruction(card: PolicyCard, task: str) -> str:
 
 def named_regions(spec: str | None, regions: stl.Regions) -> stl.Regions:
     """The regions that the formula names: the only ones that a policy is told of."""
-    parts = () if spec is None else stl.walk(stl.parse(spec, regions))
-    return {part.name: part.region for part in parts if isinstance(part, RegionMeasure)}
+    if spec is None:
+        return {}
+    stl.parse(spec, regions)  # so that a misspelt name is refused while every region is there to suggest
+    words = set(re.findall(r"[\w.∞]+", spec))  # of the text, since a definition that is not used must still parse
+    return {name: region for name, region in regions.items() if name in words}
 
 
 def policy_graph(spec: str, regions: stl.Regions | None = None) -> SyntaxGraph:

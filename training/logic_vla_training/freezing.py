@@ -5,9 +5,10 @@
 Entries are chosen by how often STL-blind flights meet them, and by nothing that a conditioned policy does.
 """
 
+import re
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -35,6 +36,7 @@ _NEW_LAYOUTS = range(10, 20)
 _FLIGHTS_IN_A_NEW_LAYOUT = 60
 _HARD_RATE = 0.04
 _DRAWS_PER_PLACE = 150
+_PLACES_PER_TEMPLATE = 4
 _MOST_WITNESS_FLIGHTS = 300
 
 
@@ -49,7 +51,7 @@ class _Place:
 
 @dataclass(frozen=True)
 class _Wanted:
-    template: str
+    templates: list[str]  # by preference
     blind_rate: float
     offset_m: float
     trials: int
@@ -66,46 +68,42 @@ def is_witness(trial: Trial, seed: int) -> bool:
     return drone.task_success() and status.verdict == "satisfied"
 
 
-def draw_splits(run: Run) -> list[Split]:
+def draw_splits(run: Run) -> Iterator[Split]:
     expert, base, bank = run.demos(), Demos.join(run.rollouts()), run.recipe.bank
     known = [
         _Place(*group, [expert.poses[expert.groups[group]], base.poses[members]])
         for group, members in base.groups.items()
     ]
     new = on_every_core("flights", _new_place, list(product(_NEW_LAYOUTS, run.scene.tasks)))
-    position = bank.families["position"]
+    trained, held_out = bank.families["position"].templates, bank.families["position"].held_out
+    with_thresholds = [template for template in bank.families["regions"].templates if re.search(r"\b[pdi]\b", template)]
     # Each split's templates, places, size and mean rate of blind satisfaction. The first three rates are the paper's.
     plans = {
-        "seen": (position.templates, known, 60, 0.41),
-        "unseen_parameter": (position.templates, known, 99, 0.50),
-        "unseen_structure": (position.held_out, known, 56, 0.57),
-        "hard": (position.templates, known, 60, _HARD_RATE),
-        "regions": ([t for t in bank.families["regions"].templates if "corridor" not in t or "p" in t], known, 60, 0.5),
-        "new_warehouses": (position.templates, new, 60, 0.5),
-        "development": (position.templates, known, 150, 0.45),
+        "seen": (trained, known, 60, 0.41),
+        "unseen_parameter": (trained, known, 99, 0.50),
+        "unseen_structure": (held_out, known, 56, 0.57),
+        "hard": (trained, known, 60, _HARD_RATE),
+        "regions": (with_thresholds, known, 60, 0.5),
+        "new_warehouses": (trained, new, 60, 0.5),
+        "development": (trained, known, 150, 0.45),
     }
-    splits = []
     for name, (templates, places, size, mean_rate) in plans.items():
         rng = np.random.default_rng(zlib.crc32(name.encode()))
-        trials, offset_m = 4 if name == "development" else 10, 0.0 if name == "seen" else THRESHOLD_STEP_M / 2
+        is_seen, is_published = name == "seen", name != "development"
+        trials, offset_m = 10 if is_published else 4, 0.0 if is_seen else THRESHOLD_STEP_M / 2
         spread = beta.ppf((np.arange(size) + 0.5) / size, 6 * mean_rate, 6 * (1 - mean_rate))
         rates = np.full(size, mean_rate) if name == "hard" else rng.permutation(spread)
-        order = rng.permutation(len(places))
+        shuffled, order = rng.permutation(templates), rng.permutation(len(places))
         jobs = [
             (
-                _Wanted(template, rate, offset_m, trials, bank.least_margin),
+                _Wanted(np.roll(shuffled, -number).tolist(), rate, offset_m, trials, bank.least_margin),
                 [places[index] for index in np.roll(order, -number)],
                 int(rng.integers(2**63)),
             )
-            for number, (template, rate) in enumerate(
-                zip(np.resize(rng.permutation(templates), size).tolist(), rates, strict=True)
-            )
+            for number, rate in enumerate(rates)
         ]
         entries = on_every_core(name, _draw_entry, jobs)
-        splits.append(
-            Split(name=name, published=name != "development", trained_on=name == "seen", trials=trials, entries=entries)
-        )
-    return splits
+        yield Split(name=name, published=is_published, trained_on=is_seen, trials=trials, entries=entries)
 
 
 def _new_place(layout: int, task: str) -> _Place:
@@ -117,13 +115,14 @@ def _new_place(layout: int, task: str) -> _Place:
 
 
 def _draw_entry(wanted: _Wanted, places: Sequence[_Place], seed: int) -> Entry:
-    """From the first of the places that yields one."""
+    """From the first of the places that yields one. An `or` is seldom hard, so after a few the template changes too."""
     rng, tolerance = np.random.default_rng(seed), min(0.05, wanted.blind_rate / 2)
-    for place in places:
+    for tried, place in enumerate(places):
+        template = wanted.templates[tried // _PLACES_PER_TEMPLATE % len(wanted.templates)]
         regions = get_scene(_SCENE, place.layout).regions
         fillers = [Filler(poses, CONTROL_PERIOD_S, regions, wanted.offset_m) for poses in place.flights]
         for _ in range(_DRAWS_PER_PLACE):
-            if (formula := fillers[0].fill(wanted.template, rng)) is None:
+            if (formula := fillers[0].fill(template, rng)) is None:
                 continue
             margins = [filler.robustness(formula) for filler in fillers]
             rate = np.mean([(some > 0).mean() for some in margins])

@@ -1,1 +1,583 @@
-splits: []
+# Frozen before any conditioned policy was scored (freezing.py). Tune on `development` alone.
+format_version: 1
+splits:
+- name: seen
+  published: true
+  trained_on: true
+  trials: 10
+  entries:
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[3,6](z < 2.2) or G[11,15](y > 0.7)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the orange barrel., formula: '(G[0,4](F[0,2](y < 2.4)) or F[0,7](G[0,3](F[0,1](x > 4.8)))) and G[2,10](F[0,2](x > 2.5))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'F[0,3](G[1,2](y < -2.4)) or F[4,10](G[0,1](y < -3.3))', witnesses: [2, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[0,16](z < 2.2)', witnesses: [0, 0, 0, 0, 0, 1, 1, 0, 0, 0]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'G[8,11](F[2,3](x > 10.4)) and G[5,8](F[1,3](x < 11.8))', witnesses: [2, 1, 2, 1, 2, 2, 2, 1, 1, 2]}
+  - {layout: 3, task: Fly to the humanoid., formula: '(G[3,6](F[0,3](y > 0.8)) or G[0,7](F[0,2](G[2,3](x > 2.1)))) and F[0,7](G[0,2](F[0,1](x > 3.9)))', witnesses: [2, 2, 2, 3, 3, 7, 2, 2, 7, 2]}
+  - {layout: 9, task: Fly to the forklift., formula: 'F[0,9](G[0,2](y < 2.9)) and G[2,10](F[0,1](G[2,3](x > 3.1)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the forklift., formula: 'F[8,11](G[0,2](F[1,2](y < -6.4))) or F[1,5](G[2,4](F[2,4](x > 6)))', witnesses: [1, 1, 0, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: 'F[2,5](G[0,2](F[0,1](y < 0.9)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: 'G[6,10](F[0,1](G[0,2](y > 3.9 or y > 3.9)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'F[3,12](z > 2.5) or G[3,7](F[0,2](x > 4.2))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(F[8,10](G[0,2](y > -5)) or G[1,5](F[2,5](x > 3.8))) and F[0,3](y > -1.4)', witnesses: [0, 0, 0, 0, 3, 0, 0, 3, 0, 3]}
+  - {layout: 8, task: Fly to the humanoid., formula: 'F[2,5](z < 2.2) and G[1,3](F[2,3](y > -3.1))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the packing table., formula: 'G[4,7](F[1,4](G[0,2](y > 2.6)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 8]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: 'G[0,2](z < 2) or F[0,2](G[2,5](x < 2.5))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the forklift., formula: 'G[5,12](F[2,3](G[0,1](y > 1.1))) or G[0,7](F[0,1](G[1,2](y > 0.3)))', witnesses: [0, 3, 0, 3, 0, 0, 3, 0, 3, 3]}
+  - {layout: 8, task: Fly to the orange barrel., formula: '(F[0,4](G[1,2](x > 4.3)) or F[0,9](G[2,5](F[0,1](x < 3.3)))) and G[0,2](x < 1.1)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 6, 3]}
+  - {layout: 3, task: Fly to the packing table., formula: 'G[1,4](F[0,1](z < 2.1)) and F[2,6](G[0,1](F[0,3](y < 1.7)))', witnesses: [1, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the packing table., formula: 'F[6,8](y > -1.8) or G[2,7](F[0,2](G[1,4](y > -3.2)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'F[0,3](G[0,3](y < 1.5 and x > 0.4))', witnesses: [5, 5, 5, 5, 5, 5, 5, 5, 5, 5]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: 'G[0,7](F[1,4](y > -3.5)) and G[1,4](F[2,3](G[1,3](z < 2.8)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 0, task: Fly to the forklift., formula: '(G[6,11](x > 5.6) or F[0,6](G[2,5](z > 2.5))) and F[6,8](G[0,3](y < 0.6))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(F[5,10](y < 3.2) and G[2,9](F[0,2](z < 1.6))) or G[3,8](F[2,5](G[2,3](x > 9.4)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 8, task: Fly to the forklift., formula: '(G[6,12](y > 2.3) or G[6,16](x > 3.4)) and F[4,9](G[0,2](F[1,4](x < 6.3)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: '(F[0,11](x > 9) and F[4,11](G[0,1](z < 2))) or F[0,4](G[0,2](F[2,5](x > 6.4)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'F[0,10](G[0,3](F[2,3](z > 2.3 or z > 1.9)))', witnesses: [7, 7, 7, 7, 7, 0, 7, 7, 7, 7]}
+  - {layout: 0, task: Fly to the humanoid., formula: 'G[4,9](F[0,2](x < 8.1)) or G[3,12](F[0,2](x < 9.9))', witnesses: [0, 0, 0, 1, 1, 0, 0, 0, 1, 0]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'F[0,2](G[0,2](F[2,3](z > 1.3))) and F[0,3](G[0,1](F[1,2](z < 1.7)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the packing table., formula: '(G[0,2](F[2,4](x < 1.1)) and G[0,7](F[1,2](G[1,3](x < 6.4)))) or F[2,8](G[1,3](F[0,1](y > -2.3)))', witnesses: [15, 15, 0, 15, 0, 6, 0, 6, 6, 15]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: '(G[0,9](y < 0.6) and F[6,13](G[0,3](z > 2.7))) or F[0,2](G[1,2](z > 2.6))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'G[0,4](x < 3.3) and F[0,7](G[1,3](x > 4.9))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'G[4,12](x > 1.1) and G[7,12](F[1,2](G[0,1](x > 6.3)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: '(G[8,15](F[0,1](z < 1.5)) and F[0,4](G[1,2](F[0,2](x > 4)))) or G[0,2](F[0,3](x > 2.7))', witnesses: [21, 7, 7, 7, 21, 57, 57, 7, 21, 7]}
+  - {layout: 1, task: Fly to the forklift., formula: '(G[0,5](F[1,4](z < 2.1)) and F[0,3](G[0,3](F[0,2](y < -0.6)))) or G[0,5](F[0,3](z > 2.8))', witnesses: [1, 1, 5, 5, 1, 5, 5, 5, 5, 5]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'F[3,7](G[0,3](y < -4.1)) and F[3,8](G[1,2](F[0,3](x < 9.5)))', witnesses: [0, 0, 1, 1, 0, 1, 0, 1, 1, 1]}
+  - {layout: 1, task: Fly to the packing table., formula: '(F[0,12](G[0,2](z > 2.3)) and F[9,11](G[0,1](x > 12))) or F[0,10](y < -1)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: '(G[0,4](x < 2.6) and F[0,2](G[0,3](F[2,3](x > 2.7)))) or F[4,7](G[0,1](F[0,3](x < 2)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: '(F[0,5](G[2,4](F[1,3](z > 2.9))) or G[4,10](F[0,2](G[0,1](y < 5)))) and G[0,2](F[0,3](G[0,3](y < 4)))', witnesses: [0, 0, 0, 1, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the wet floor sign., formula: 'F[0,7](y < -1) or F[4,6](G[0,1](F[1,2](z > 2.7)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'F[7,10](G[0,1](F[0,1](x > 10.5))) or G[1,6](F[0,2](G[0,2](y > 2.5)))', witnesses: [1, 1, 1, 1, 2, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'F[3,12](G[0,2](F[0,1](x > 11.9 and y > -2.7)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: '(G[1,6](z > 1.7) or G[0,6](F[2,4](G[0,3](x < 13.7)))) and G[4,11](F[0,1](G[0,1](y > -0.2)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'F[1,9](G[0,2](x > 6.8 or y > -0.6))', witnesses: [3, 0, 0, 0, 3, 0, 3, 3, 3, 0]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'G[0,13](F[0,2](G[0,1](z < 1.8))) and G[0,5](F[0,1](G[0,3](y < -0.9)))', witnesses: [2, 2, 2, 2, 2, 2, 27, 2, 27, 2]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'F[0,4](y > 2.1) or F[2,8](z < 1)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'G[0,5](F[1,3](z < 2.7 and z > 1.4))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the humanoid., formula: 'G[0,3](F[0,2](G[0,2](x < 5.7 and z > 1.6)))', witnesses: [0, 0, 0, 0, 0, 2, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'G[4,7](y > -3.7) or G[0,6](F[0,2](G[0,1](x < 3.8)))', witnesses: [1, 1, 0, 2, 1, 0, 1, 0, 0, 0]}
+  - {layout: 6, task: Fly to the humanoid., formula: 'G[1,6](F[1,4](x > 2.9)) or G[7,9](F[0,2](G[1,2](x > 5.3)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: '(F[0,2](G[0,2](F[2,3](z < 2.2))) and G[0,6](F[0,3](G[0,2](z > 2.1)))) or G[0,10](F[2,3](G[0,1](y < -0.8)))', witnesses: [12, 12, 12, 12, 12, 12, 12, 12, 12, 12]}
+  - {layout: 0, task: Fly to the packing table., formula: '(F[9,13](G[2,3](x < 12.9)) or G[0,4](F[0,3](G[0,2](x > 4.3)))) and F[0,7](G[1,2](y < -0.9))', witnesses: [3, 3, 0, 3, 3, 5, 3, 3, 3, 0]}
+  - {layout: 2, task: Fly to the forklift., formula: '(G[10,15](y > -5.2) and G[0,10](F[0,3](x > 1.3))) or G[10,15](F[0,1](x > 5.3))', witnesses: [3, 3, 3, 4, 3, 3, 3, 3, 3, 4]}
+  - {layout: 6, task: Fly to the forklift., formula: 'G[2,6](y > 0.1) or G[5,12](F[0,2](y > -2.7))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the packing table., formula: 'G[0,12](z > 1.6 and y < -0.3)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'F[3,5](y > -0.6) or G[4,8](z > 2.1)', witnesses: [0, 0, 0, 3, 0, 3, 3, 3, 0, 3]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'G[4,9](x < 4.8 or z < 1.6)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'F[8,11](x < 6) and F[0,8](G[0,3](F[2,3](y < -1)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: 'F[0,3](x > 3.4) and G[0,9](F[0,2](G[1,4](z > 1.3)))', witnesses: [6, 0, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: '(G[8,12](y < 3.7) and G[0,5](F[1,2](G[1,4](y > 2.2)))) or G[0,7](F[2,3](G[0,3](y < 3)))', witnesses: [5, 5, 5, 5, 1, 1, 5, 5, 1, 1]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'G[1,9](y > -0.8) and F[6,10](G[0,3](F[1,3](x < 10)))', witnesses: [8, 6, 6, 6, 6, 26, 6, 6, 26, 6]}
+- name: unseen_parameter
+  published: true
+  trained_on: false
+  trials: 10
+  entries:
+  - {layout: 7, task: Fly to the cardboard boxes., formula: '(F[4,12](x > 10.75) and F[0,3](G[0,2](F[2,3](x > 3.25)))) or F[3,16](y > 3.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: '(G[0,5](x < 3.35) and G[2,6](F[2,5](x > 6.15))) or G[2,10](F[2,5](z < 2.55))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: '(F[7,14](x < 4.55) and G[3,5](y < -0.85)) or G[5,7](F[0,3](z > 2.65))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'G[0,3](F[1,2](y > -0.85)) and G[0,6](F[0,2](y > -0.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'G[0,2](x < 1.85) and F[0,2](G[0,3](x < 3.25))', witnesses: [1, 1, 0, 0, 1, 0, 1, 0, 1, 1]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'F[0,4](G[2,5](F[0,1](x < 2.35 and z < 5.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: 'F[8,14](G[0,1](y > 4.15)) or F[6,13](G[1,3](y > 4.15))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 5, task: Fly to the humanoid., formula: '(G[0,5](F[0,1](y > -0.75)) and F[6,8](G[0,3](F[0,3](z < 2.25)))) or G[0,12](F[0,1](x > 1.15))', witnesses: [3, 136, 6, 84, 12, 84, 0, 3, 12, 11]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'F[4,9](z < 1.75) and F[1,7](G[0,1](x < 1.65))', witnesses: [1, 2, 8, 8, 2, 1, 1, 8, 1, 2]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'F[1,7](x < 1.25) and G[3,9](F[0,2](G[0,1](z < 1.85)))', witnesses: [0, 2, 2, 2, 2, 3, 2, 3, 6, 0]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'G[0,8](F[0,1](G[0,1](x > 0.35 and x > 0.25)))', witnesses: [2, 2, 3, 0, 0, 3, 1, 0, 2, 3]}
+  - {layout: 0, task: Fly to the orange barrel., formula: '(G[4,9](z < 1.55) or G[0,8](x < 8.45)) and F[1,4](G[0,2](F[1,3](x > 6.05)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[0,12](G[0,2](x > 11.35)) and G[0,4](F[0,1](G[0,1](y > -1.55)))) or F[0,4](G[1,2](x > 6.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: '(G[7,11](y > -4.05) and G[4,10](F[0,2](G[0,1](y < -0.75)))) or G[0,5](F[0,3](G[0,2](z > 2.45)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 3, 2, 2]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'G[0,5](F[0,3](G[2,5](y > 0.95)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: '(F[0,2](x > 2.35) or F[0,4](G[0,3](F[0,3](z > 3.45)))) and F[1,15](x < 1.05)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(F[0,10](G[0,3](y > -1.95)) or G[0,3](F[0,3](G[0,2](x > 1.35)))) and F[6,8](G[0,3](y < -3.95))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the forklift., formula: 'G[5,9](x < 8.55) and G[1,6](F[1,4](G[0,1](x > 0.25)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'F[0,3](G[2,5](F[0,2](x > 4.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the humanoid., formula: 'F[3,5](z > 2.25) or G[6,10](y > -5.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the forklift., formula: 'F[4,9](G[0,1](F[0,3](y > 0.35))) or F[2,7](G[0,2](F[0,1](z > 3.25)))', witnesses: [2, 2, 2, 0, 2, 2, 2, 0, 2, 0]}
+  - {layout: 0, task: Fly to the humanoid., formula: 'G[6,9](y > 2.65) and G[1,9](F[0,1](z < 3.05))', witnesses: [4, 1, 0, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'G[6,16](x > 1.75)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the humanoid., formula: '(F[5,9](G[2,3](y < -3.85)) and F[1,10](G[0,1](y > 0.85))) or F[3,7](z > 3.75)', witnesses: [6, 3, 9, 6, 6, 3, 9, 9, 9, 9]}
+  - {layout: 9, task: Fly to the packing table., formula: 'F[0,7](x > 5.05) or G[6,9](F[0,1](G[0,1](y < -3.85)))', witnesses: [1, 1, 1, 7, 7, 1, 7, 7, 7, 7]}
+  - {layout: 2, task: Fly to the forklift., formula: '(F[1,4](y > -0.55) and G[0,6](F[2,3](G[0,3](x > 0.15)))) or G[0,2](z > 1.85)', witnesses: [0, 0, 0, 129, 10, 0, 0, 0, 8, 129]}
+  - {layout: 0, task: Fly to the packing table., formula: '(F[2,11](G[0,2](F[0,1](x > 12.95))) and G[0,13](F[0,2](G[0,1](x > 0.45)))) or G[3,6](F[0,1](G[0,2](z < 2.35)))', witnesses: [1, 1, 0, 0, 0, 0, 0, 0, 1, 0]}
+  - {layout: 5, task: Fly to the forklift., formula: '(G[0,11](z > 1.15) or G[1,4](F[0,2](G[0,3](x > -1.25)))) and G[0,6](F[0,3](G[2,3](z < 3.15)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[1,10](F[1,3](z > 2.05))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the forklift., formula: 'F[2,9](x < 0.35 or y > -1.05)', witnesses: [0, 2, 2, 2, 4, 4, 4, 4, 7, 4]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'F[0,9](G[0,2](z > 1.55)) and G[0,3](F[2,3](G[0,2](x < 5.45)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the humanoid., formula: 'G[2,4](F[1,4](z > 3.05)) or G[0,7](F[0,2](G[2,5](z < 2.65)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(F[2,4](x > 2.65) and F[1,15](G[0,1](y < 1.15))) or F[0,10](G[0,2](F[0,2](x < 0.05)))', witnesses: [4, 4, 4, 1, 1, 4, 4, 4, 4, 4]}
+  - {layout: 5, task: Fly to the packing table., formula: '(G[0,8](z < 4.95) and F[0,3](G[1,4](y < -0.85))) or F[5,8](G[1,3](y < -3.35))', witnesses: [1, 1, 1, 1, 5, 5, 5, 5, 5, 1]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: '(F[0,6](G[0,2](F[0,3](x > 6.05))) or G[0,2](F[1,4](G[1,4](z > 2.35)))) and G[0,6](F[0,2](G[0,1](x > 1.45)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the forklift., formula: 'G[0,6](F[0,1](y > -2.35 and x < 10.05))', witnesses: [3, 2, 2, 3, 2, 2, 2, 2, 2, 2]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'G[4,10](x > 1.25) and G[7,10](x > 4.85)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the packing table., formula: 'F[7,9](x < 4.55) or G[0,5](F[1,2](x > 1.65))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the orange barrel., formula: '(F[4,6](G[2,5](x < 5.95)) and F[3,5](G[0,1](F[1,4](x < 3.65)))) or G[0,4](y < -0.15)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[0,13](F[0,2](y < 3.85)) and G[0,6](F[2,3](G[0,1](z < 2.65)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: 'G[2,8](F[1,3](y > 4.45)) or G[2,6](F[1,4](z < 2.05))', witnesses: [0, 0, 2, 2, 2, 0, 2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'G[0,8](F[0,1](y > -0.55 or z < 2.25))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: '(F[0,3](G[0,2](x < 1.65)) or G[4,11](F[0,1](z < 3.75))) and F[0,4](x > 3.05)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the forklift., formula: '(G[0,9](F[2,3](z > 1.55)) or G[5,11](F[0,1](G[0,1](z > -0.55)))) and F[0,5](G[2,3](F[2,4](x < 4.05)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the humanoid., formula: 'F[0,6](G[2,4](z > 3.35)) or G[0,6](F[0,2](G[0,2](x < 3.75)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'G[0,9](y > -3.85 or y > -3.95)', witnesses: [0, 4, 4, 0, 0, 0, 0, 0, 0, 4]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: 'F[0,4](G[0,3](x < 1.65)) or G[3,15](F[0,1](y > -4.25))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the orange barrel., formula: '(G[0,2](z < 1.75) or G[1,7](F[1,2](z > 1.35))) and G[0,6](F[0,2](x < 7.65))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 2, task: Fly to the packing table., formula: 'F[5,11](G[0,2](F[1,2](x > 12.45 or x > 12.15)))', witnesses: [1, 0, 1, 1, 1, 1, 1, 2, 1, 1]}
+  - {layout: 1, task: Fly to the wet floor sign., formula: 'G[0,2](F[1,4](x < 1.25)) and F[0,9](G[0,2](F[0,3](y > 0.55)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the orange barrel., formula: '(F[0,5](G[0,3](x < 2.35)) or F[0,3](G[2,5](F[1,3](z < 1.25)))) and G[5,12](x < 8.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the packing table., formula: 'G[0,4](x < 9.35) and F[0,2](G[0,2](F[2,3](z < 2.65)))', witnesses: [0, 0, 0, 0, 0, 0, 4, 0, 0, 0]}
+  - {layout: 3, task: Fly to the packing table., formula: 'F[0,10](G[0,2](y < -0.55))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the forklift., formula: 'F[0,5](z > 2.15) and G[3,11](z > 2.55)', witnesses: [5, 5, 5, 5, 5, 5, 5, 5, 5, 5]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'G[0,7](F[0,3](G[0,2](x < 11.15))) and G[3,8](F[0,1](G[0,3](y < 1.95)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the orange barrel., formula: '(G[8,11](F[0,1](x > 6.55)) and G[0,5](F[1,3](G[2,4](x > 3.95)))) or F[2,6](G[1,3](F[0,1](x > 7.85)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the packing table., formula: 'F[0,8](G[1,3](x < 1.15)) and F[3,8](G[0,3](F[0,2](z < 2.65)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: '(F[2,13](x < 0.95) or F[0,4](G[0,2](z < 3.45))) and F[4,8](G[0,2](F[0,3](x > 5.35)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'F[1,6](z < 2.25) and F[0,11](z > 2.15)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: 'F[0,15](y < -3.75) or F[0,3](G[1,3](F[0,1](z < 2.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'F[0,11](G[1,2](y > 4.75 or x > 10.75))', witnesses: [4, 2, 1, 1, 6, 1, 2, 6, 1, 1]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: '(G[4,9](x > 4.05) or F[2,6](G[1,4](z > 1.55))) and F[3,9](G[1,3](x < 4.75))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'G[2,4](F[0,2](G[0,3](z < 2.65 or y > -2.45)))', witnesses: [4, 4, 3, 3, 3, 2, 3, 3, 3, 3]}
+  - {layout: 2, task: Fly to the orange barrel., formula: '(G[3,6](x < 3.25) and F[0,2](G[0,1](F[0,3](y > -0.15)))) or F[2,4](G[0,2](F[0,3](x < 2.05)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'F[2,10](y > -0.75) or F[4,11](x > 8.65)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'F[0,2](y < 0.55) or F[6,11](G[0,1](x < 1.65))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: 'F[0,4](z < 1.95) and F[3,10](G[1,4](F[1,2](x < 4.35)))', witnesses: [0, 0, 1, 1, 0, 0, 0, 0, 0, 1]}
+  - {layout: 5, task: Fly to the humanoid., formula: 'F[0,3](G[0,3](x < 1.05)) or F[0,10](G[0,3](F[0,2](y > 3.95)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 2, 1, 1]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'G[3,8](F[1,4](G[2,3](x > 11.65))) or G[0,9](F[1,2](G[1,2](z > 1.65)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'G[1,4](z < 1.85) or G[4,8](z < 2.05)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'F[0,2](G[0,3](F[1,3](y < 0.75))) and F[1,7](G[1,2](F[1,2](z < 1.75)))', witnesses: [2, 2, 0, 0, 0, 2, 0, 0, 2, 0]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'G[1,4](z > 1.45) or G[2,4](F[0,3](G[0,1](z < 1.25)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the packing table., formula: 'G[2,10](x < 10.45) or F[4,7](G[2,4](y > -0.95))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: '(G[2,6](F[2,4](x < 8.25)) or F[0,8](G[0,2](F[0,2](x < 1.65)))) and G[0,8](F[1,4](z > 2.05))', witnesses: [4, 4, 0, 0, 0, 4, 4, 4, 4, 4]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'F[0,7](G[0,1](F[0,2](x < -0.05))) and G[0,4](F[0,3](G[0,3](y > -0.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'F[0,7](G[2,4](F[1,2](y > 4.25))) or G[0,6](F[0,1](G[2,4](y > 3.25)))', witnesses: [1, 1, 4, 4, 1, 1, 1, 1, 1, 4]}
+  - {layout: 4, task: Fly to the humanoid., formula: 'F[0,9](x > 6.45) and G[0,2](F[1,2](y < -1.05))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 9, task: Fly to the forklift., formula: '(F[5,14](z < 2.55) and G[0,8](F[0,3](z < 2.55))) or G[0,6](F[0,3](G[0,1](x > 2.05)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'F[5,8](y > -5.05)', witnesses: [0, 0, 1, 0, 0, 0, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the humanoid., formula: '(F[3,5](x < 1.85) or G[3,11](F[2,5](y < -4.95))) and G[6,8](F[1,2](G[0,2](x > 3.15)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the forklift., formula: 'F[8,10](G[0,2](x > 10.05 and x > 3.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the humanoid., formula: '(F[5,8](z > 3.35) or G[6,12](x > 3.75)) and G[0,8](F[2,4](z < 3.35))', witnesses: [2, 3, 2, 2, 2, 2, 2, 2, 3, 1]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'G[5,13](z < 2.35) or G[2,4](F[0,1](x < -0.25))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'F[1,4](G[1,2](z > 2.95)) and F[8,11](G[0,3](y > -2.65))', witnesses: [3, 3, 3, 3, 2, 3, 3, 3, 3, 3]}
+  - {layout: 9, task: Fly to the packing table., formula: 'G[2,13](z < 2.65 and z < 3.25)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the forklift., formula: 'F[5,12](y > -4.05 and y > -3.75)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the packing table., formula: 'G[0,6](F[1,3](y > -1.75)) or F[0,13](G[0,1](F[0,1](x < 0.45)))', witnesses: [0, 2, 0, 2, 2, 0, 0, 2, 2, 2]}
+  - {layout: 5, task: Fly to the forklift., formula: '(F[0,7](x > 2.45) and F[0,6](G[1,3](F[0,2](y < -6.45)))) or F[0,11](z > 3.55)', witnesses: [6, 6, 6, 6, 6, 6, 1, 6, 6, 6]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: '(G[0,7](y > -1.65) and G[4,8](F[1,2](z < 2.45))) or G[2,9](F[1,3](y > -2.85))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the forklift., formula: '(F[0,9](z > 2.05) and G[2,15](y > -6.15)) or G[10,12](F[2,3](y < -6.15))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'G[0,5](F[2,4](x < 4.35)) and G[0,2](F[2,3](y < 1.15))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the humanoid., formula: 'G[0,5](x < 5.45) and F[3,9](G[0,1](x > 8.05))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'F[0,5](G[1,3](F[0,2](x < 1.55 and y < 2.95)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: 'F[7,9](G[0,1](x > 10.95)) or F[2,9](G[0,1](x > 10.75))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: '(G[3,7](F[0,1](z < 3.65)) and F[1,9](G[2,3](F[0,2](x < 2.35)))) or G[7,9](F[1,3](x > 11.25))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[9,11](x < 8.05) and F[1,8](G[0,1](y > -4.55))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'F[0,9](y < -1.25) and G[5,10](F[1,4](G[0,1](x > 5.65)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the packing table., formula: 'G[0,7](F[2,4](G[0,2](z > 1.55 and x < 7.35)))', witnesses: [0, 0, 0, 0, 0, 0, 4, 0, 0, 0]}
+  - {layout: 4, task: Fly to the orange barrel., formula: '(G[3,7](z > 1.55) or G[2,11](z < 1.75)) and F[6,10](G[0,1](F[0,1](x > 7.65)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+- name: unseen_structure
+  published: true
+  trained_on: false
+  trials: 10
+  entries:
+  - {layout: 4, task: Fly to the forklift., formula: 'F[5,11](G[0,1](z < 2.65)) and G[0,3](F[0,3](y > -3.05))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the packing table., formula: '(F[5,10](z < 3.25) or G[10,13](F[0,1](G[0,1](y < 2.35)))) and G[6,12](y > -0.25)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: 'G[1,12](z < 2.85) or F[5,11](G[0,1](F[0,2](x < 4.75)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the packing table., formula: 'F[5,10](G[1,4](y > -5.15)) and G[4,7](F[0,1](y < -1.95))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(F[8,10](y > -4.85) or G[5,10](F[0,1](G[0,3](x > 6.25)))) and G[3,10](z > 2.05)', witnesses: [0, 4, 4, 0, 4, 4, 4, 4, 0, 0]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'G[3,8](z > 2.15) or F[0,10](G[0,3](F[0,3](z > 3.65)))', witnesses: [3, 3, 3, 5, 5, 5, 5, 3, 4, 5]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'F[5,7](G[2,3](x < 7.25)) and G[0,10](F[0,1](x > -0.35))', witnesses: [0, 0, 0, 0, 0, 8, 8, 0, 8, 8]}
+  - {layout: 9, task: Fly to the forklift., formula: '(F[0,5](z > 2.45) or G[3,5](F[0,2](G[0,1](z < 3.35)))) and G[0,10](x < 10.55)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'G[9,14](y > -0.35) or F[0,2](G[1,2](F[2,5](x < -0.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'F[6,8](G[0,2](y < 0.05)) and G[0,5](F[2,3](x < 11.35))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the humanoid., formula: '(F[5,7](z < 2.85) or G[1,10](F[1,2](G[0,3](z < 3.75)))) and G[11,13](y < -3.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the forklift., formula: 'G[0,8](y > -3.85) or F[0,3](G[0,2](F[2,4](y < -4.55)))', witnesses: [0, 0, 1, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the humanoid., formula: 'F[0,13](G[0,3](z > 2.55)) and G[0,8](F[0,2](y < -0.55))', witnesses: [1, 0, 1, 0, 0, 15, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the humanoid., formula: '(F[0,6](z > 2.65) or G[2,8](F[0,1](G[0,1](z > 1.35)))) and G[7,11](x > 1.95)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the packing table., formula: 'G[9,13](y < -6.05) or F[0,4](G[0,1](F[0,1](z < 1.85)))', witnesses: [1, 0, 0, 0, 0, 1, 1, 0, 0, 1]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'F[0,2](G[0,2](y < -1.55)) and G[3,9](F[0,2](x > -0.25))', witnesses: [2, 9, 9, 1, 9, 2, 0, 4, 4, 0]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[4,7](z > 2.15) or G[5,7](F[2,4](G[0,3](x > 7.55)))) and G[0,2](x < 2.35)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'G[6,9](y < 4.75) or F[1,7](G[0,2](F[0,2](z > 3.75)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the forklift., formula: 'F[0,10](G[2,4](z > 2.55)) and G[10,12](F[0,1](x > 8.85))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the orange barrel., formula: '(F[0,2](z < 2.05) or G[1,4](F[2,3](G[2,3](z > 1.15)))) and G[0,2](z < 2.75)', witnesses: [1, 0, 1, 1, 0, 0, 0, 1, 1, 0]}
+  - {layout: 2, task: Fly to the packing table., formula: 'G[10,13](x > 12.35) or F[2,4](G[2,4](F[2,3](y > 4.15)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 1, task: Fly to the packing table., formula: 'F[0,8](G[0,2](y < 0.15)) and G[4,10](F[1,4](x < 12.05))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: '(F[2,12](x > 7.85) or G[7,10](F[2,3](G[0,1](x > 3.75)))) and G[0,4](z < 2.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'G[0,4](z < 2.25) or F[0,2](G[0,2](F[0,2](x < -0.55)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'F[5,11](G[0,2](y < -6.85)) and G[5,11](F[2,4](x < 11.05))', witnesses: [0, 0, 5, 5, 0, 5, 5, 0, 5, 5]}
+  - {layout: 6, task: Fly to the forklift., formula: '(F[0,2](z > 2.15) or G[7,11](F[0,3](G[0,1](y > -6.55)))) and G[2,6](x > 0.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: 'G[8,11](z < 2.05) or F[6,11](G[1,2](F[0,2](y > 1.15)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the forklift., formula: 'F[0,7](G[0,2](x > 2.55)) and G[6,12](F[1,3](y > -7.25))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the humanoid., formula: '(F[6,9](y < 6.25) or G[4,8](F[1,2](G[0,3](y < 7.75)))) and G[0,12](y < 1.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'G[0,7](z < 3.45) or F[0,6](G[0,2](F[0,3](y < -3.65)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'F[1,5](G[1,2](z < 2.35)) and G[0,12](F[0,2](x < 9.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the forklift., formula: '(F[7,11](x > 10.15) or G[0,2](F[0,3](G[0,3](y > 0.15)))) and G[4,10](z < 3.45)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: 'G[6,8](z < 2.55) or F[0,5](G[0,1](F[0,3](z < 1.85)))', witnesses: [0, 1, 1, 1, 1, 1, 0, 1, 1, 0]}
+  - {layout: 1, task: Fly to the forklift., formula: 'F[5,8](G[0,1](y > -5.65)) and G[0,5](F[0,3](z < 2.05))', witnesses: [0, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the forklift., formula: '(F[5,8](x > 5.05) or G[2,6](F[1,2](G[1,3](z > 2.55)))) and G[5,7](y > -4.95)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'G[0,4](y < 2.25) or F[1,8](G[2,4](F[0,3](y < 2.25)))', witnesses: [5, 5, 5, 5, 5, 5, 5, 5, 5, 5]}
+  - {layout: 3, task: Fly to the packing table., formula: 'F[4,8](G[2,5](z > 1.55)) and G[3,7](F[1,2](y < 2.85))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: '(F[5,8](y > -3.05) or G[3,7](F[0,1](G[0,1](z < 3.65)))) and G[2,11](y < -0.45)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'G[3,10](z < 2.55) or F[1,4](G[0,2](F[0,3](x < 0.85)))', witnesses: [1, 1, 1, 1, 1, 1, 3, 1, 1, 1]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'F[0,6](G[0,3](y < -2.25)) and G[5,15](F[0,1](z < 2.15))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the orange barrel., formula: '(F[2,11](x > 8.75) or G[0,4](F[2,4](G[0,1](x > -1.35)))) and G[0,12](x < 8.75)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'G[0,3](y < 0.25) or F[6,8](G[1,3](F[0,3](x < 8.15)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: 'F[0,7](G[0,3](z < 3.05)) and G[0,2](F[1,2](y > -0.15))', witnesses: [0, 0, 18, 18, 14, 18, 0, 18, 18, 18]}
+  - {layout: 5, task: Fly to the orange barrel., formula: '(F[0,6](y > -3.25) or G[0,2](F[0,1](G[2,3](y < 1.95)))) and G[0,10](z < 2.45)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'G[3,8](x > 3.65) or F[0,4](G[2,3](F[0,1](z > 3.65)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 0, task: Fly to the packing table., formula: 'F[2,7](G[1,3](x < 5.95)) and G[1,4](F[2,5](y > -7.45))', witnesses: [1, 1, 1, 1, 1, 1, 1, 0, 1, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: '(F[5,9](y < -2.75) or G[4,8](F[0,3](G[1,4](x < 6.85)))) and G[5,14](y < -2.75)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'G[0,6](y < 4.35) or F[0,5](G[2,3](F[0,1](y < 2.25)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the humanoid., formula: 'F[0,6](G[0,3](z < 2.45)) and G[8,12](F[0,2](x < 10.85))', witnesses: [0, 0, 1, 1, 1, 1, 1, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: '(F[8,13](y < -3.15) or G[0,4](F[0,3](G[0,1](y > -3.25)))) and G[7,10](y < -2.75)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'G[4,9](z < 3.35) or F[5,8](G[0,3](F[0,3](y > 0.65)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: 'F[4,11](G[0,2](x > 5.25)) and G[9,11](F[0,2](x > 6.55))', witnesses: [2, 2, 2, 2, 0, 2, 0, 0, 0, 2]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: '(F[0,3](x > 1.25) or G[5,7](F[0,1](G[0,3](x < 6.35)))) and G[6,9](y < 3.45)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'G[6,15](x > 8.55) or F[0,4](G[1,2](F[0,3](y < -3.25)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'F[0,8](G[0,2](y < -3.15)) and G[4,10](F[0,2](x > 3.25))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(F[2,5](x < 1.55) or G[0,3](F[0,1](G[0,2](x > -0.05)))) and G[5,8](z > 1.15)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+- name: hard
+  published: true
+  trained_on: false
+  trials: 10
+  entries:
+  - {layout: 2, task: Fly to the packing table., formula: 'F[0,11](z < 1.15)', witnesses: [5, 27, 18, 1, 17, 25, 25, 27, 5, 27]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'F[0,11](z < 0.95)', witnesses: [5, 5, 5, 5, 5, 5, 5, 5, 5, 5]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'G[0,2](F[0,1](z < 1.75)) and G[0,4](F[0,1](y > -1.15))', witnesses: [123, 2, 2, 44, 2, 2, 44, 44, 13, 13]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'F[6,15](z > 3.25) and G[3,12](y > 2.55)', witnesses: [80, 80, 9, 80, 9, 80, 80, 80, 80, 9]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'F[0,6](x > -1.15) and G[1,10](z < 1.65)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'F[2,4](x > 3.85) and G[0,8](x < 6.25)', witnesses: [20, 20, 71, 20, 20, 71, 71, 71, 71, 20]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[0,2](G[0,2](z < 1.45)) or F[3,5](G[0,3](F[1,3](y > -2.15)))) and G[8,10](z < 1.85)', witnesses: [2, 2, 2, 2, 45, 2, 2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the packing table., formula: '(G[0,5](x < 6.35) or F[0,4](G[0,2](x > 4.55))) and F[0,5](G[0,3](z > 3.55))', witnesses: [8, 5, 8, 5, 8, 5, 8, 5, 5, 8]}
+  - {layout: 0, task: Fly to the humanoid., formula: '(F[5,13](y > 5.95) and F[11,13](G[0,1](x < 9.15))) or F[0,10](G[1,3](F[0,3](y > 6.35)))', witnesses: [56, 30, 30, 30, 30, 30, 30, 30, 30, 30]}
+  - {layout: 0, task: Fly to the packing table., formula: '(F[8,10](G[1,4](x > 10.85)) or G[0,6](F[0,3](G[0,3](z < 3.15)))) and F[5,8](G[0,3](x < 6.15))', witnesses: [13, 19, 5, 19, 13, 13, 13, 5, 13, 19]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: '(F[1,7](G[2,3](y > 2.55)) or G[1,7](F[2,4](G[0,2](z > 1.75)))) and F[2,4](G[0,2](z < 1.45))', witnesses: [1, 1, 31, 31, 1, 1, 1, 1, 31, 1]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'G[1,5](y > -0.25) and G[2,5](F[0,3](G[0,2](x < 3.25)))', witnesses: [4, 4, 34, 45, 45, 4, 14, 34, 45, 45]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[7,10](z < 2.95 and x > 7.65)', witnesses: [13, 13, 2, 13, 13, 17, 13, 13, 17, 13]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: '(G[9,16](x > 5.65) and G[0,7](F[0,2](G[0,2](y < 2.35)))) or G[0,8](F[0,3](G[0,2](z > 2.05)))', witnesses: [6, 4, 1, 6, 6, 6, 6, 0, 1, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: 'F[4,6](y < 1.25) and G[1,6](F[2,5](G[0,2](z < 2.35)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the orange barrel., formula: 'F[7,16](x < 7.45) and G[0,6](F[2,4](G[0,2](x > 4.05)))', witnesses: [17, 17, 17, 17, 17, 8, 17, 17, 17, 8]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'F[1,9](y < -2.25) and G[2,12](F[0,2](G[1,2](x > 5.85)))', witnesses: [18, 18, 9, 18, 18, 18, 18, 18, 9, 18]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: 'F[1,10](y > 0.15) and F[9,12](G[0,3](F[0,1](x < 8.35)))', witnesses: [31, 31, 31, 3, 31, 31, 31, 31, 31, 31]}
+  - {layout: 7, task: Fly to the orange barrel., formula: 'F[0,7](G[0,3](F[1,2](z > 2.95)))', witnesses: [9, 20, 20, 9, 9, 9, 9, 9, 9, 9]}
+  - {layout: 6, task: Fly to the humanoid., formula: '(F[0,10](G[0,1](z < 1.25)) and G[0,6](F[0,1](G[2,3](y > -0.75)))) or F[7,11](G[0,2](x > 5.85))', witnesses: [13, 7, 13, 7, 7, 7, 13, 7, 7, 7]}
+  - {layout: 8, task: Fly to the packing table., formula: '(G[5,14](z < 3.25) or G[4,11](x > 2.15)) and F[0,10](G[0,1](F[0,2](y > -0.55)))', witnesses: [217, 217, 12, 217, 217, 0, 217, 181, 217, 181]}
+  - {layout: 5, task: Fly to the humanoid., formula: '(F[4,9](G[0,2](F[0,3](y < 0.55))) and G[1,6](F[2,3](G[0,1](z > 2.55)))) or G[0,9](F[0,2](G[2,3](z > 2.25)))', witnesses: [1, 1, 6, 6, 1, 1, 6, 6, 6, 1]}
+  - {layout: 3, task: Fly to the forklift., formula: 'F[4,13](G[2,3](z > 2.85)) and F[7,10](G[0,1](x < 4.75))', witnesses: [1, 1, 1, 1, 1, 1, 1, 5, 1, 0]}
+  - {layout: 9, task: Fly to the humanoid., formula: 'F[0,6](G[2,3](x > 9.25)) and F[6,12](G[2,3](y > -2.75))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 6, task: Fly to the forklift., formula: '(G[5,14](y < -0.85) and F[0,6](G[0,2](F[1,4](y > 0.75)))) or F[1,6](G[0,3](F[2,4](y > 0.85)))', witnesses: [28, 28, 28, 28, 28, 28, 28, 31, 31, 28]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'F[4,12](G[0,2](F[0,2](z > 3.35 and x < 5.75)))', witnesses: [13, 13, 13, 13, 13, 13, 13, 13, 13, 13]}
+  - {layout: 3, task: Fly to the forklift., formula: 'F[0,2](G[1,3](F[0,2](z < 2.15 and y > 2.45)))', witnesses: [35, 35, 35, 35, 35, 35, 35, 35, 35, 35]}
+  - {layout: 6, task: Fly to the forklift., formula: '(G[0,2](F[1,4](x > 5.15)) or G[2,7](F[0,2](G[2,4](z > 2.55)))) and F[3,11](G[0,3](F[0,1](y > 0.45)))', witnesses: [14, 14, 31, 14, 15, 31, 15, 15, 31, 14]}
+  - {layout: 9, task: Fly to the forklift., formula: 'G[0,3](F[2,4](G[0,2](x > 3.85))) and G[8,10](F[0,2](G[0,3](y > 6.25)))', witnesses: [7, 7, 7, 8, 7, 7, 7, 7, 7, 7]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[0,8](F[2,3](G[1,2](x > 5.05))) and G[2,10](F[0,1](G[0,2](x < 11.25)))', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'F[0,9](z > 2.95 and z > 3.55)', witnesses: [20, 20, 20, 20, 20, 20, 20, 20, 20, 20]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'F[2,6](y < -2.95 and z < 1.05)', witnesses: [5, 5, 5, 0, 0, 5, 0, 5, 0, 5]}
+  - {layout: 5, task: Fly to the forklift., formula: 'F[0,7](G[0,3](z > 3.35))', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 5, task: Fly to the forklift., formula: 'G[2,16](z > 2.35) and G[3,8](F[1,2](z > 2.85))', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 9, task: Fly to the packing table., formula: 'G[0,3](F[0,2](z < 1.55)) and F[2,7](G[0,2](F[0,1](x > 4.65)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 4, task: Fly to the orange barrel., formula: '(F[0,2](G[2,4](x > 3.85)) and F[0,9](G[0,2](F[0,1](x < 1.55)))) or G[1,15](y > -0.45)', witnesses: [55, 7, 7, 2, 27, 27, 7, 7, 44, 0]}
+  - {layout: 1, task: Fly to the packing table., formula: 'G[0,3](F[1,3](z < 1.35)) and F[4,10](G[0,3](F[0,1](x > 11.85)))', witnesses: [28, 28, 28, 28, 28, 28, 28, 28, 28, 28]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: '(F[2,4](G[0,1](F[0,1](y < -2.15))) or G[0,7](F[1,2](G[0,3](z > 1.45)))) and G[0,6](F[1,3](G[2,3](x < 3.55)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 6, 0]}
+  - {layout: 2, task: Fly to the forklift., formula: 'G[5,7](F[0,2](G[2,5](x > 5.35)))', witnesses: [102, 89, 129, 102, 89, 89, 89, 89, 102, 89]}
+  - {layout: 0, task: Fly to the forklift., formula: 'G[0,2](F[2,5](G[1,4](x < 4.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the forklift., formula: 'G[0,7](F[2,4](G[2,4](z > 2.55)))', witnesses: [5, 5, 5, 5, 5, 5, 5, 5, 5, 5]}
+  - {layout: 4, task: Fly to the humanoid., formula: 'F[0,11](G[1,3](y > -0.85)) and G[0,7](F[0,2](G[0,1](z > 1.65)))', witnesses: [56, 56, 56, 56, 56, 36, 56, 56, 56, 56]}
+  - {layout: 4, task: Fly to the packing table., formula: '(G[4,7](F[2,5](y < -1.75)) or F[1,5](G[0,3](F[0,3](y > -2.15)))) and G[0,3](F[0,3](z > 3.45))', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 7, task: Fly to the forklift., formula: '(G[3,5](F[0,3](y > 3.15)) and F[5,8](G[0,2](F[0,2](y < 3.05)))) or G[9,12](F[0,2](x > 4.75))', witnesses: [1, 1, 1, 1, 1, 12, 12, 1, 1, 1]}
+  - {layout: 2, task: Fly to the forklift., formula: '(G[0,9](F[1,2](z > 1.75)) and F[0,11](G[2,3](F[0,2](z < 1.05)))) or G[8,13](F[1,3](x > 5.35))', witnesses: [102, 89, 89, 102, 89, 89, 89, 89, 89, 89]}
+  - {layout: 2, task: Fly to the forklift., formula: 'G[6,13](z > 2.55) or G[3,8](F[2,5](G[0,3](z > 2.55)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the humanoid., formula: '(G[0,11](F[0,2](x > 0.95)) or F[3,6](G[1,4](F[1,4](x > 11.15)))) and G[1,3](F[0,3](y < -1.05))', witnesses: [33, 33, 33, 12, 9, 33, 33, 275, 12, 9]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: '(G[0,2](F[2,5](y < 4.15)) or F[0,3](G[0,1](F[0,2](z > 2.95)))) and G[2,12](F[0,1](y > 2.95))', witnesses: [39, 31, 39, 31, 39, 39, 39, 45, 39, 39]}
+  - {layout: 1, task: Fly to the orange barrel., formula: '(G[1,3](F[0,1](x < -0.35)) or F[0,5](G[0,2](F[2,3](x < 0.35)))) and G[4,7](F[0,2](z < 1.65))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 6, task: Fly to the packing table., formula: '(F[3,13](y > -0.95) or G[2,5](F[1,2](x > 2.65))) and G[4,7](F[0,1](G[0,2](y < -3.15)))', witnesses: [16, 16, 55, 16, 16, 53, 55, 55, 16, 16]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: '(F[4,6](y > 1.55) or G[1,9](F[2,4](x > 2.75))) and G[0,2](F[0,3](G[0,1](z < 1.55)))', witnesses: [31, 31, 34, 21, 34, 8, 7, 34, 34, 31]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: '(G[0,4](z < 4.85) or G[5,10](F[0,2](y < 7.55))) and G[0,7](F[0,2](y > 1.75))', witnesses: [78, 31, 78, 31, 136, 31, 78, 31, 78, 31]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'F[5,10](z > 1.65) and F[0,6](x > 6.75)', witnesses: [5, 5, 5, 5, 5, 5, 4, 5, 5, 5]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'F[0,6](x > 3.05) and F[1,15](z < 1.15)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'F[11,14](y < 2.95) and F[5,8](x < 2.25)', witnesses: [61, 61, 27, 50, 62, 1, 61, 1, 61, 61]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'F[2,8](x > 6.35) and F[0,3](y < -2.75)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'G[6,13](x > 7.95) or G[5,11](F[0,1](x > 7.95))', witnesses: [3, 3, 3, 3, 3, 3, 3, 0, 3, 3]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: '(G[9,16](z < 2.05) or G[2,5](F[0,2](G[2,4](z > 2.65)))) and G[0,3](F[2,3](G[0,2](y > -3.35)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 4, task: Fly to the packing table., formula: 'F[0,5](G[0,2](y > -0.75 and z < 1.75))', witnesses: [3, 29, 13, 3, 13, 13, 27, 13, 3, 13]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: '(F[7,10](x > 10.55) and G[2,4](F[1,3](G[1,3](z > 3.35)))) or G[9,15](y > 6.05)', witnesses: [51, 51, 51, 51, 51, 51, 51, 51, 51, 51]}
+- name: regions
+  published: true
+  trained_on: false
+  trials: 10
+  entries:
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'G[2,7](dist(sign) < 7.25) or F[0,3](z > 2.65)', witnesses: [1, 1, 1, 1, 1, 1, 2, 1, 1, 1]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: '(y > -2.25) U[0,4] (y > -0.85)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 25]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(dist(humanoid) > 3.65) U[8,11] (y > -4.55)', witnesses: [4, 4, 0, 4, 4, 0, 4, 4, 4, 4]}
+  - {layout: 9, task: Fly to the forklift., formula: 'G[3,11](dist(forklift) < 7.05 -> y > 4.05)', witnesses: [1, 2, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 9, task: Fly to the humanoid., formula: 'F[0,7](dist(barrel) < 7.35) and G[9,11](y > -5.85)', witnesses: [2, 2, 2, 3, 2, 3, 2, 2, 3, 2]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: 'G[0,14](z < 2.25 -> dist(sign) > 6.15)', witnesses: [3, 2, 3, 5, 5, 3, 3, 3, 3, 3]}
+  - {layout: 8, task: Fly to the forklift., formula: 'G[5,16](inside(sign) < -2.55)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'F[6,9](dist(sign) < 4.85)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'G[0,5](F[0,1](dist(sign) > 8.75))', witnesses: [1, 1, 1, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 5, task: Fly to the packing table., formula: 'G[3,7](F[0,2](dist(table) < 9.15))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: 'G[4,6](dist(boxes) < 6.55) and G[3,10](z < 2.75)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: 'G[0,4](x > 2.95 -> z > 2.65)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'F[8,12](inside(sign) < -7.35)', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 4, task: Fly to the packing table., formula: 'G[2,4](x > 2.85 -> z > 0.65) and F[4,6](y < -1.95)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 5, task: Fly to the humanoid., formula: 'G[7,10](dist(table) < 9.75) and F[0,3](z > 1.75)', witnesses: [2, 2, 2, 2, 2, 2, 2, 9, 2, 2]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[7,16](dist(corridor) < 3.75) and G[8,13](dist(forklift) < 5.05)', witnesses: [2, 2, 8, 8, 1, 6, 2, 4, 8, 4]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: '(x < 3.55) U[2,8] (dist(boxes) > 10.45)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: '((z < 2.85) U[3,6] (x > 5.65)) and G[2,14](x > 1.75)', witnesses: [20, 44, 23, 44, 23, 20, 14, 44, 23, 20]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'F[0,2](G[0,1](dist(barrel) < 8.95))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'G[8,12](dist(humanoid) < 6.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: 'G[0,3](dist(humanoid) > 11.75)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'G[4,12](x > 1.55 -> F[0,2](x > 4.15))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'G[3,11](dist(table) < 12.15) or F[6,10](z > 2.55)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the orange barrel., formula: '(z < 3.65) U[0,3] (z < 1.65)', witnesses: [0, 0, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 3, task: Fly to the humanoid., formula: '(dist(humanoid) > 6.45) U[0,4] (z < 1.85)', witnesses: [1, 1, 1, 1, 0, 0, 1, 3, 3, 0]}
+  - {layout: 0, task: Fly to the humanoid., formula: 'G[6,14](dist(table) < 10.55 -> z < 3.25)', witnesses: [1, 1, 1, 1, 1, 2, 1, 0, 2, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'F[0,10](dist(sign) < 0.75) and G[6,16](z < 3.05)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'G[5,8](y > -0.95 -> dist(barrel) > 5.25)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'G[0,4](inside(corridor) < -3.85)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[2,7](dist(table) < 7.75)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'G[8,10](F[0,2](dist(forklift) < 5.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: 'G[1,5](F[0,2](dist(sign) > 10.45))', witnesses: [0, 0, 3, 1, 0, 3, 1, 3, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: 'G[1,7](dist(humanoid) > 2.25) and G[3,11](z < 3.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'G[8,15](y < 0.65 -> x > 4.05)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'F[0,7](inside(sign) > -2.75)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'G[0,10](z > 3.45 -> y < 0.85) and F[5,16](x < 4.25)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'G[3,16](dist(forklift) < 3.85) and F[5,13](z > 1.55)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the orange barrel., formula: 'G[4,10](dist(forklift) < 6.35) and G[1,9](dist(humanoid) > 4.05)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the humanoid., formula: '(x < 7.95) U[5,12] (dist(sign) > 6.05)', witnesses: [1, 2, 1, 4, 1, 4, 4, 0, 4, 1]}
+  - {layout: 2, task: Fly to the forklift., formula: '((x < 5.35) U[2,16] (x < 0.05)) and G[6,9](y < -2.85)', witnesses: [0, 0, 1, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the packing table., formula: 'F[0,10](G[0,3](dist(barrel) > 6.95))', witnesses: [0, 7, 7, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the forklift., formula: 'G[3,10](dist(forklift) > 1.05)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the humanoid., formula: 'G[1,5](dist(table) < 8.75)', witnesses: [1, 1, 53, 3, 0, 17, 53, 1, 83, 1]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'G[7,9](y > 2.05 -> F[1,2](y < 3.55))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'G[0,5](dist(sign) > 10.45) or F[1,4](z > 3.15)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 1, task: Fly to the packing table., formula: '(x < 3.25) U[4,7] (z > 2.65)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the packing table., formula: '(dist(corridor) > 5.25) U[3,11] (x < 1.05)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[0,5](dist(table) > 10.75 -> x < 0.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the forklift., formula: 'F[4,7](dist(humanoid) > 7.45) and G[5,12](x > 1.35)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'G[5,13](x < 6.25 -> dist(sign) < 5.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'G[11,14](inside(table) > -4.25)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'F[8,16](dist(table) < 7.65)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'G[0,8](F[0,2](dist(corridor) < 4.15))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 7, task: Fly to the packing table., formula: 'G[3,7](F[0,1](dist(sign) < 5.45))', witnesses: [1, 1, 3, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'G[0,6](dist(barrel) > 1.85) and G[1,4](x < 3.85)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the packing table., formula: 'G[7,12](x > 1.15 -> z < 1.55)', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'F[6,10](inside(sign) < -5.55)', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 6, task: Fly to the humanoid., formula: 'G[0,7](y < -0.75 -> z > 1.45) and F[0,3](x > 1.15)', witnesses: [1, 3, 2, 1, 1, 3, 1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the forklift., formula: 'G[1,7](dist(corridor) > 0.85) and F[0,11](z > 2.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the packing table., formula: 'G[0,8](dist(forklift) < 11.35) and G[0,6](dist(humanoid) > 0.45)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+- name: new_warehouses
+  published: true
+  trained_on: false
+  trials: 10
+  entries:
+  - {layout: 11, task: Fly to the packing table., formula: 'F[1,15](y > 0.25) or F[7,10](G[0,2](x > 7.55))', witnesses: [1, 0, 1, 0, 1, 1, 0, 1, 0, 1]}
+  - {layout: 16, task: Fly to the packing table., formula: 'F[6,8](G[0,1](F[1,2](z > 1.75))) and G[3,13](F[0,2](G[0,1](x > 3.25)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 19, task: Fly to the cardboard boxes., formula: 'F[7,10](x > 8.45) or G[0,2](F[1,2](x > 0.25))', witnesses: [0, 0, 0, 0, 0, 0, 0, 1, 0, 0]}
+  - {layout: 13, task: Fly to the wet floor sign., formula: '(G[6,8](x < 11.25) or G[0,3](F[2,3](G[0,1](y > 1.55)))) and G[0,11](F[0,1](G[0,1](y < 2.85)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 13, task: Fly to the orange barrel., formula: 'F[1,9](G[0,1](F[2,4](x < 3.55 and z > 1.95)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 18, task: Fly to the forklift., formula: 'F[9,14](y < 2.25) and F[0,3](G[2,3](F[0,2](x > 5.75)))', witnesses: [1, 1, 2, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 12, task: Fly to the cardboard boxes., formula: 'F[1,6](G[2,3](y > -2.75))', witnesses: [1, 0, 1, 1, 3, 0, 1, 1, 1, 0]}
+  - {layout: 17, task: Fly to the forklift., formula: 'F[3,12](x < 3.15) and F[3,9](G[0,3](x < 6.75))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 18, task: Fly to the orange barrel., formula: 'G[3,8](y < 4.85) or F[1,6](G[0,1](y > 4.95))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 15, task: Fly to the packing table., formula: 'F[0,5](G[0,3](x > 4.05)) or G[0,5](F[0,2](G[0,1](z > 2.35)))', witnesses: [5, 5, 5, 0, 5, 5, 5, 5, 5, 5]}
+  - {layout: 10, task: Fly to the packing table., formula: '(G[4,7](z > 2.05) or G[2,5](F[0,2](z > 2.15))) and G[4,8](F[0,3](z < 4.85))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 18, task: Fly to the cardboard boxes., formula: '(F[4,7](z < 2.35) and G[0,4](F[0,2](x > 0.15))) or G[0,2](F[1,3](G[0,1](x > 2.95)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 3]}
+  - {layout: 16, task: Fly to the forklift., formula: 'F[9,11](G[1,2](y > 4.75)) and F[4,7](G[0,2](F[1,3](y > 3.95)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 12, task: Fly to the packing table., formula: '(F[0,12](G[0,2](x < 0.05)) or G[0,4](F[1,3](G[0,3](y > -4.25)))) and F[0,8](G[0,3](z < 2.45))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 16, task: Fly to the humanoid., formula: '(G[3,13](x > 0.75) and F[2,11](G[1,2](z > 3.45))) or F[0,13](G[1,2](z < 1.35))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 13, task: Fly to the packing table., formula: 'F[1,5](G[0,2](F[1,2](x > 8.75))) or G[6,10](F[0,2](G[0,3](y < 0.05)))', witnesses: [1, 1, 1, 2, 1, 1, 1, 1, 1, 1]}
+  - {layout: 11, task: Fly to the forklift., formula: '(G[3,6](F[1,3](z > 1.95)) or G[1,8](F[0,1](G[0,3](z > 1.35)))) and F[0,3](G[0,3](F[2,3](y < -0.45)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 10, task: Fly to the cardboard boxes., formula: 'G[0,3](F[1,2](x > 2.05)) and G[6,8](F[0,2](z > 2.55))', witnesses: [6, 6, 6, 6, 6, 6, 6, 6, 6, 6]}
+  - {layout: 16, task: Fly to the cardboard boxes., formula: 'F[0,8](x > 5.15) or F[2,9](G[0,1](F[0,1](x > 4.55)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 19, task: Fly to the orange barrel., formula: 'G[0,2](z > 1.75) or G[0,2](F[0,1](x > -0.15))', witnesses: [2, 0, 0, 0, 0, 0, 0, 0, 0, 2]}
+  - {layout: 19, task: Fly to the forklift., formula: 'F[0,3](z > 2.95) or G[5,8](y < 0.35)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 19, task: Fly to the forklift., formula: 'G[0,5](y < 1.55) or G[0,6](F[1,2](G[1,2](z > 2.65)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 13, task: Fly to the cardboard boxes., formula: 'G[0,7](F[1,3](x > 3.75)) and F[7,10](G[0,2](F[0,2](x > 12.55)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 10, task: Fly to the wet floor sign., formula: 'G[3,6](F[1,3](x > 4.25 or y < -5.25))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 19, task: Fly to the humanoid., formula: 'F[3,6](G[1,4](F[1,3](y < 1.65))) or F[0,8](G[0,2](F[2,4](z < 1.65)))', witnesses: [1, 0, 1, 1, 0, 0, 1, 0, 0, 0]}
+  - {layout: 18, task: Fly to the wet floor sign., formula: 'F[9,14](x < 3.55)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 19, task: Fly to the wet floor sign., formula: '(G[2,7](y > -1.45) and G[0,6](F[0,2](G[0,3](x < 7.25)))) or G[5,7](F[0,3](G[0,2](x < 10.65)))', witnesses: [1, 0, 0, 0, 0, 0, 0, 2, 0, 0]}
+  - {layout: 13, task: Fly to the humanoid., formula: 'G[3,9](F[0,2](G[2,3](y < 3.55 or y < 2.85)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 16, task: Fly to the wet floor sign., formula: 'F[0,7](G[0,2](x > 2.05)) and G[0,9](F[1,4](G[0,1](x > 1.25)))', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 17, task: Fly to the cardboard boxes., formula: 'G[6,13](F[0,3](x > 11.75)) or G[0,7](F[0,2](z > 2.55))', witnesses: [5, 0, 0, 5, 5, 0, 0, 0, 5, 0]}
+  - {layout: 14, task: Fly to the cardboard boxes., formula: 'G[2,8](F[0,2](y > -2.35)) or F[0,7](G[1,2](F[0,3](z > 3.25)))', witnesses: [1, 0, 1, 0, 2, 2, 0, 2, 1, 0]}
+  - {layout: 14, task: Fly to the forklift., formula: 'G[6,9](F[0,2](G[1,2](y > -4.15 and y > -4.25)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 12, task: Fly to the orange barrel., formula: '(G[9,13](F[0,1](x < 9.65)) and F[3,5](G[0,2](F[2,4](y < 2.95)))) or G[4,10](F[0,3](y > 2.95))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 15, task: Fly to the humanoid., formula: 'F[0,2](z > 1.95) and G[1,11](F[1,2](G[0,2](z > 2.05)))', witnesses: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {layout: 15, task: Fly to the cardboard boxes., formula: 'F[0,8](z < 1.55) or G[6,8](F[0,1](G[0,2](y > 3.55)))', witnesses: [19, 0, 0, 0, 28, 28, 0, 1, 0, 0]}
+  - {layout: 15, task: Fly to the wet floor sign., formula: '(F[0,3](G[0,3](F[2,4](y < -0.35))) and G[0,3](F[2,3](G[2,5](z < 3.45)))) or G[0,2](F[0,2](G[0,1](x < 1.85)))', witnesses: [0, 1, 2, 0, 1, 1, 1, 1, 1, 1]}
+  - {layout: 17, task: Fly to the orange barrel., formula: '(F[5,13](z > 2.15) or G[2,8](y < -1.05)) and G[7,9](F[0,1](x > 7.15))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 14, task: Fly to the wet floor sign., formula: '(F[0,7](G[1,4](y < 0.25)) and F[0,2](G[0,3](z > 1.95))) or F[0,5](z > 1.95)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 11, task: Fly to the humanoid., formula: 'F[0,3](G[1,4](z < 1.85)) or F[0,5](G[0,3](z < 1.85))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 17, task: Fly to the wet floor sign., formula: '(F[0,4](G[0,2](z < 1.95)) and G[0,4](F[1,3](G[0,1](x > 2.15)))) or F[0,12](G[1,2](y > -0.85))', witnesses: [3, 3, 3, 2, 3, 3, 3, 3, 2, 3]}
+  - {layout: 10, task: Fly to the forklift., formula: '(F[9,14](G[0,2](y > -6.35)) and F[0,3](G[1,4](F[0,1](y > -2.75)))) or G[0,10](z > 2.15)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 14, task: Fly to the orange barrel., formula: 'F[1,13](z > 2.15) or F[0,2](z > 2.15)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 11, task: Fly to the wet floor sign., formula: 'F[5,8](G[0,3](y < -2.45)) or G[5,9](F[0,3](z < 1.75))', witnesses: [1, 1, 0, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 16, task: Fly to the orange barrel., formula: 'G[0,5](F[1,4](z > 2.05)) or G[0,8](F[0,3](G[2,5](x > 5.15)))', witnesses: [2, 0, 2, 0, 0, 2, 2, 0, 2, 2]}
+  - {layout: 12, task: Fly to the wet floor sign., formula: 'F[0,9](x > 3.35) and G[0,2](F[0,2](z < 2.65))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 17, task: Fly to the packing table., formula: 'F[2,6](x > 1.45) and G[5,13](y < 2.05)', witnesses: [0, 0, 0, 0, 1, 0, 0, 0, 0, 1]}
+  - {layout: 11, task: Fly to the cardboard boxes., formula: 'G[6,8](z > 2.95) or G[0,16](y > -0.85)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 14, task: Fly to the packing table., formula: '(F[0,4](z < 1.35) or F[0,2](G[0,3](y > -0.45))) and F[1,4](G[2,5](F[0,3](x < 7.35)))', witnesses: [1, 1, 1, 1, 1, 25, 1, 1, 1, 1]}
+  - {layout: 12, task: Fly to the forklift., formula: 'G[9,14](x > 0.85) and F[0,8](G[0,2](F[0,3](y > -0.35)))', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 18, task: Fly to the humanoid., formula: '(F[9,11](z > 2.25) or F[9,11](G[2,3](F[0,1](y > -4.05)))) and F[1,9](y < -4.05)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 15, task: Fly to the orange barrel., formula: '(G[5,8](z > 1.75) and F[0,3](G[0,2](F[0,1](z > 2.85)))) or F[0,3](G[2,5](F[0,2](z > 2.35)))', witnesses: [14, 14, 14, 14, 14, 14, 14, 14, 14, 14]}
+  - {layout: 15, task: Fly to the forklift., formula: 'F[2,12](x < 1.45 and z < 2.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 18, task: Fly to the packing table., formula: 'G[0,5](F[0,3](x > 1.45)) and G[0,8](F[0,2](G[0,3](z < 3.25)))', witnesses: [3, 3, 3, 3, 3, 3, 3, 3, 3, 3]}
+  - {layout: 10, task: Fly to the orange barrel., formula: 'F[0,3](G[0,1](z < 1.85 or z < 2.15))', witnesses: [1, 1, 1, 2, 1, 1, 0, 1, 0, 2]}
+  - {layout: 14, task: Fly to the humanoid., formula: '(G[1,10](y > 0.45) or G[0,7](y < 3.95)) and F[3,6](G[1,3](F[1,2](y > 4.05)))', witnesses: [4, 3, 4, 8, 4, 4, 4, 4, 4, 4]}
+  - {layout: 12, task: Fly to the humanoid., formula: 'G[0,8](z < 3.35)', witnesses: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  - {layout: 17, task: Fly to the humanoid., formula: 'F[4,15](z > 2.85 or x < 2.65)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 19, task: Fly to the packing table., formula: 'F[1,6](x > 2.25) and F[1,3](x < -0.25)', witnesses: [230, 230, 3, 1, 3, 20, 1, 1, 3, 230]}
+  - {layout: 11, task: Fly to the orange barrel., formula: '(F[1,7](G[0,1](x < -0.15)) or F[0,8](G[0,1](F[2,3](z > 1.45)))) and G[6,12](x > 4.35)', witnesses: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+  - {layout: 13, task: Fly to the forklift., formula: 'G[1,7](z < 4.05) and G[0,3](F[0,3](G[1,2](z > 2.35)))', witnesses: [6, 6, 6, 6, 6, 6, 6, 4, 6, 4]}
+- name: development
+  published: false
+  trained_on: false
+  trials: 4
+  entries:
+  - {layout: 5, task: Fly to the cardboard boxes., formula: '(F[2,5](x > 2.05) and G[0,3](F[0,1](x < 1.85))) or G[4,8](F[0,2](G[2,4](y < -4.35)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: 'F[4,14](x < 2.45) and G[0,5](F[2,5](G[0,2](y > -3.35)))', witnesses: [0, 2, 2, 0]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'G[0,4](y < 2.55 and y > -1.15)', witnesses: [0, 0, 1, 0]}
+  - {layout: 9, task: Fly to the humanoid., formula: '(G[0,3](F[1,2](z > 2.45)) or F[0,4](G[0,1](F[1,3](z < 2.75)))) and G[0,3](F[2,5](z < 1.65))', witnesses: [11, 5, 11, 5]}
+  - {layout: 6, task: Fly to the forklift., formula: 'G[6,9](F[0,2](z < 2.65)) and F[0,2](G[0,1](F[1,3](y > -4.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'F[0,3](G[0,3](x < -0.55)) or G[5,7](F[0,3](G[0,1](x > 8.85)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'G[0,7](F[0,1](z > 1.15 and z < 3.15))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'G[0,6](F[0,2](G[1,4](x > -1.95))) and G[0,2](F[0,1](G[1,2](y < -2.55)))', witnesses: [5, 5, 19, 12]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'G[0,7](F[0,2](G[2,4](y > -0.25 or x > 3.45)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: 'F[3,12](z > 2.25) and F[0,7](G[2,3](y > -0.75))', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: '(F[3,11](G[0,3](z > 2.75)) and F[1,9](G[0,1](F[1,2](y < -5.75)))) or G[9,11](z > 1.55)', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'G[1,3](F[1,3](y < 1.35)) and G[0,2](F[2,3](z > 1.55))', witnesses: [1, 1, 0, 0]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: 'G[2,4](F[1,3](G[2,4](y > 1.55 and y > 3.05)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'G[0,4](y < 2.75) or G[0,3](F[0,1](G[2,5](x > 1.95)))', witnesses: [2, 1, 1, 1]}
+  - {layout: 0, task: Fly to the forklift., formula: 'F[0,8](x > 9.55) or G[6,8](x < 6.35)', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'F[8,10](x < 6.55) or G[0,5](F[0,2](x < 4.55))', witnesses: [0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'F[4,9](G[2,4](x < 6.95 and x < 4.85))', witnesses: [14, 14, 14, 14]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[0,4](F[1,2](G[0,1](y > -1.15)))', witnesses: [3, 3, 3, 3]}
+  - {layout: 5, task: Fly to the humanoid., formula: 'G[2,4](z < 3.05) and G[4,14](z > 1.25)', witnesses: [0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the forklift., formula: '(G[6,10](F[0,2](z < 3.05)) and G[0,12](F[0,1](G[1,3](z < 2.65)))) or F[0,8](G[1,2](F[0,2](y > -2.95)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the packing table., formula: 'G[2,4](z < 3.55) and F[0,3](G[0,3](F[0,2](x > 3.15)))', witnesses: [0, 2, 2, 0]}
+  - {layout: 7, task: Fly to the orange barrel., formula: 'F[0,9](G[1,4](x > 8.85)) and G[0,9](F[1,2](G[2,3](y < 0.15)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'F[0,8](G[1,4](z < 2.25))', witnesses: [1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the packing table., formula: 'G[2,4](F[0,2](y > -1.05)) and G[0,4](F[0,3](G[0,2](z > -0.05)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[5,15](y < 4.75) and G[8,10](F[0,3](y > 0.75))', witnesses: [3, 3, 3, 3]}
+  - {layout: 1, task: Fly to the humanoid., formula: '(G[3,7](F[2,5](y < 0.55)) and F[2,4](G[2,5](F[0,1](x < 5.75)))) or G[2,12](F[0,2](z < 2.65))', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: '(G[9,12](z < 2.65) or F[0,3](G[0,2](z < 2.05))) and F[7,9](G[0,2](y < -2.85))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'G[2,13](y > 0.25) and G[1,9](F[2,5](G[0,1](z < 4.25)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the packing table., formula: 'F[5,11](G[1,3](y < -3.45)) and F[0,3](G[2,3](y < -1.95))', witnesses: [1, 1, 1, 1]}
+  - {layout: 7, task: Fly to the packing table., formula: 'G[3,9](F[0,2](G[0,3](z < 2.95))) or G[0,6](F[0,3](G[2,4](x < 9.65)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the humanoid., formula: 'G[0,6](y > -2.15) and F[2,8](G[0,2](y > -2.15))', witnesses: [2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the packing table., formula: 'G[3,9](x > 2.05)', witnesses: [3, 3, 2, 3]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'F[0,3](G[0,1](F[1,3](x > 4.15)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: 'F[1,3](G[0,1](x > 4.15 or z > 2.95))', witnesses: [1, 3, 3, 1]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'F[0,2](G[1,2](F[2,4](x < 7.05))) and G[0,2](F[0,1](G[0,3](z < 3.25)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'G[0,12](F[0,2](x < 8.15)) or F[0,4](G[2,3](F[2,4](x < 1.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: '(F[0,3](G[0,2](z < 2.25)) or G[0,4](F[2,3](G[1,4](y < -1.75)))) and F[0,8](G[0,2](y > 0.25))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the forklift., formula: '(G[0,14](F[0,2](y > 1.55)) or G[0,3](F[0,2](G[0,2](z < 2.25)))) and F[0,8](G[0,3](F[0,1](x > 2.85)))', witnesses: [0, 0, 1, 1]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: '(F[4,11](G[0,3](z > 3.35)) and F[8,14](G[0,1](z > 3.25))) or F[5,10](y < 1.45)', witnesses: [1, 1, 1, 1]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'F[0,7](z < 1.15) or G[4,9](F[1,3](G[0,2](x > 5.05)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the packing table., formula: 'F[1,6](y < 0.55) and F[3,11](x > 5.05)', witnesses: [1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'F[0,5](z > 2.15) or F[0,12](G[0,3](F[0,1](y < 1.15)))', witnesses: [0, 1, 1, 0]}
+  - {layout: 5, task: Fly to the forklift., formula: 'G[0,12](F[0,1](x > 1.15)) or G[0,9](F[2,3](G[1,3](z > 2.05)))', witnesses: [0, 0, 3, 4]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'F[7,12](z < 1.55) and G[9,12](F[0,2](x < 10.75))', witnesses: [3, 3, 3, 2]}
+  - {layout: 5, task: Fly to the orange barrel., formula: '(F[0,10](x > 7.55) and F[0,2](G[2,5](F[2,3](z < 1.35)))) or F[0,5](y > -0.45)', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the forklift., formula: 'F[0,5](x > 4.05)', witnesses: [6, 3, 0, 0]}
+  - {layout: 6, task: Fly to the humanoid., formula: '(F[10,16](y < 0.25) or G[2,4](y > -0.25)) and G[0,5](F[0,1](y < -0.15))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: '(F[2,12](y > 5.05) and G[9,13](y < 4.05)) or G[8,10](F[0,2](z < 2.05))', witnesses: [2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: '(F[0,7](x > 4.85) and G[0,11](z > 1.55)) or G[0,5](F[2,4](z > 2.95))', witnesses: [3, 3, 3, 3]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'F[0,14](G[0,1](y < -2.25)) or G[0,4](F[0,3](y > -1.25))', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the packing table., formula: 'G[4,11](x > 3.15) or F[4,8](G[1,2](x < 4.35))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'F[3,11](G[0,2](z < 2.05)) or F[0,11](G[1,3](F[0,1](z > 3.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the wet floor sign., formula: 'G[1,10](F[0,2](z > 1.95))', witnesses: [4, 4, 6, 4]}
+  - {layout: 2, task: Fly to the forklift., formula: '(G[0,3](x < 0.75) or G[0,7](F[0,2](z > 1.15))) and G[0,5](F[0,2](x > 0.35))', witnesses: [1, 3, 4, 3]}
+  - {layout: 0, task: Fly to the packing table., formula: 'F[10,12](x < 11.25 or y < -3.35)', witnesses: [0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the forklift., formula: '(G[1,9](x < 10.95) and G[0,3](F[1,4](z > 2.35))) or G[0,5](F[2,3](x < 4.05))', witnesses: [1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the humanoid., formula: '(F[0,7](G[2,3](F[0,2](x < 0.85))) and G[5,9](F[0,2](G[0,2](y < 6.35)))) or G[0,4](F[1,4](G[2,5](z < 2.05)))', witnesses: [4, 2, 4, 2]}
+  - {layout: 3, task: Fly to the humanoid., formula: '(G[0,7](y < 0.95) or G[1,6](F[1,2](G[0,2](x < 6.15)))) and G[4,8](F[1,3](G[0,1](z < 2.35)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: 'G[0,6](F[0,1](y < 3.55)) or G[2,9](F[0,3](y > 4.45))', witnesses: [0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the humanoid., formula: 'F[2,6](z > 3.35) or F[5,13](z > 2.35)', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: 'G[9,11](x > 8.45) or G[5,7](x > 6.95)', witnesses: [3, 3, 3, 3]}
+  - {layout: 6, task: Fly to the packing table., formula: '(F[5,9](x > 4.95) and G[0,5](F[0,1](G[1,2](x < 2.75)))) or G[5,11](z < 1.75)', witnesses: [7, 7, 7, 7]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'F[2,12](G[0,1](F[0,2](x < 0.25))) or F[0,14](G[0,1](F[0,1](x < -0.95)))', witnesses: [1, 7, 7, 2]}
+  - {layout: 9, task: Fly to the humanoid., formula: '(F[4,7](z > 3.55) or F[0,4](G[0,1](z < 2.25))) and F[3,8](G[0,3](F[0,1](y > -1.65)))', witnesses: [8, 8, 8, 8]}
+  - {layout: 6, task: Fly to the forklift., formula: 'F[0,6](y > -0.05) or F[7,10](G[0,3](y < -2.65))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the orange barrel., formula: 'F[0,5](x > 2.35) and F[0,5](G[0,3](F[0,3](z < 1.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'F[0,3](G[0,2](F[0,1](y > 1.25 or y < 0.05)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: '(G[5,16](x > 6.15) and G[3,5](F[2,3](G[0,3](x > 4.95)))) or G[1,11](F[1,2](G[0,3](x > 0.65)))', witnesses: [2, 0, 0, 3]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'F[0,5](z > 2.65) and G[4,6](x > -1.75)', witnesses: [1, 1, 1, 1]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: '(F[3,7](x < 2.05) and F[2,5](G[1,4](x > 6.35))) or F[0,7](G[1,4](F[0,1](x < 3.85)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'F[1,7](G[0,2](F[1,3](z < 1.45))) and F[1,7](G[0,2](F[0,3](y > -2.95)))', witnesses: [0, 2, 2, 0]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'F[0,14](G[0,1](x < 1.35)) and F[0,7](G[1,4](F[0,2](x < 3.95)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: '(F[0,2](z > 2.25) or F[0,8](G[0,2](F[0,1](z < 1.85)))) and F[0,9](y > 3.35)', witnesses: [2, 2, 2, 2]}
+  - {layout: 1, task: Fly to the orange barrel., formula: '(F[3,15](y < 2.95) or G[1,3](F[2,3](y < 4.15))) and G[0,6](F[0,2](G[2,4](x < 7.05)))', witnesses: [6, 6, 6, 6]}
+  - {layout: 0, task: Fly to the forklift., formula: '(G[7,16](z < 2.65) and F[4,8](G[0,3](F[2,4](z > 2.55)))) or F[5,10](G[0,1](F[0,1](y > -3.35)))', witnesses: [4, 4, 4, 4]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: '(G[4,14](x > 2.75) or G[4,12](z < 3.05)) and F[0,3](G[2,5](F[0,2](z < 2.35)))', witnesses: [2, 1, 2, 2]}
+  - {layout: 8, task: Fly to the orange barrel., formula: '(G[7,10](x < 8.75) and F[0,7](G[0,2](x > 3.45))) or F[0,4](G[0,3](y > -0.55))', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the forklift., formula: '(F[6,14](G[1,2](z < 3.95)) or G[5,8](F[0,1](y < -0.25))) and F[2,8](x < 0.55)', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the humanoid., formula: 'F[1,7](G[2,5](z > 2.65)) or F[0,8](G[0,2](y < -1.05))', witnesses: [1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[5,12](G[0,2](F[0,1](y < -5.35))) or G[3,6](F[0,2](G[1,3](y < -4.35)))', witnesses: [0, 1, 1, 0]}
+  - {layout: 8, task: Fly to the packing table., formula: 'G[7,13](F[0,3](x > 6.85 or z < 2.05))', witnesses: [2, 2, 2, 2]}
+  - {layout: 7, task: Fly to the orange barrel., formula: '(F[3,6](G[0,2](z > 1.45)) or F[0,9](G[0,2](F[1,3](z > 2.05)))) and G[2,6](z < 2.25)', witnesses: [1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: 'F[3,9](z < 2.65 and y > 1.55)', witnesses: [29, 54, 54, 28]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[0,2](G[0,2](y > -0.95)) and G[0,2](F[0,1](G[0,2](y > -1.15)))) or F[0,5](G[0,3](z < 1.95))', witnesses: [1, 0, 0, 0]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: '(F[1,6](G[0,2](F[0,3](y < -0.25))) or G[5,7](F[0,1](G[2,4](x > 6.85)))) and G[0,3](F[1,4](G[0,2](z > 2.05)))', witnesses: [0, 2, 2, 2]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'G[4,12](z < 2.75 or z < 2.65)', witnesses: [4, 4, 4, 4]}
+  - {layout: 9, task: Fly to the cardboard boxes., formula: 'F[2,8](G[0,3](F[1,2](y > -0.95 and y > -1.45)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(F[5,8](x > 3.85) and G[0,10](F[0,3](y > 1.65))) or G[3,6](F[0,1](G[1,3](z < 1.65)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the packing table., formula: 'F[8,15](y < -3.45) and G[0,3](F[2,5](G[1,4](y > -4.15)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the packing table., formula: 'G[4,6](y < 2.15 and y < 0.15)', witnesses: [2, 2, 2, 2]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(G[2,7](F[0,2](y < 1.15)) or F[7,9](G[1,3](F[2,3](x < 7.35)))) and G[3,12](F[0,2](y > -4.65))', witnesses: [2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the packing table., formula: 'G[0,7](F[0,2](z < 3.25)) and F[0,3](G[0,2](F[1,2](x > 4.35)))', witnesses: [1, 1, 3, 1]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'F[0,6](G[0,3](z < 1.85)) or G[0,3](F[0,2](G[2,5](y > 1.05)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the packing table., formula: 'G[0,4](F[0,1](x < 3.75 and z < 5.65))', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: 'G[6,10](F[2,4](G[0,2](y > 3.15))) and G[0,2](F[2,5](G[0,1](z > 2.85)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'G[0,2](F[0,1](G[0,2](y < 1.05 or x < 2.35)))', witnesses: [0, 1, 1, 1]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'F[0,2](z > 1.85) and F[4,8](G[1,4](z < 2.05))', witnesses: [2, 2, 2, 2]}
+  - {layout: 7, task: Fly to the forklift., formula: '(F[2,4](G[0,3](z > 2.55)) and F[4,10](G[0,1](F[0,1](y < 2.75)))) or G[5,11](z > 2.35)', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: 'G[0,6](F[1,2](y < 4.85)) and G[0,3](F[0,1](x < 7.25))', witnesses: [0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'G[1,5](F[0,1](G[0,2](x < 5.65 and z > 1.15)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the packing table., formula: 'G[0,9](y < 2.75) or G[1,5](F[0,1](G[1,2](x < 2.05)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'F[10,13](x < 5.55) or G[8,11](y > 5.35)', witnesses: [1, 1, 1, 1]}
+  - {layout: 5, task: Fly to the forklift., formula: 'F[4,9](y < -5.65) or G[4,6](F[0,1](z > 3.05))', witnesses: [1, 1, 1, 1]}
+  - {layout: 6, task: Fly to the wet floor sign., formula: 'F[2,4](G[0,1](z > 2.05 and y > -1.05))', witnesses: [1, 1, 1, 1]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'G[2,6](F[1,3](G[1,2](x < 9.35)))', witnesses: [6, 6, 6, 6]}
+  - {layout: 3, task: Fly to the forklift., formula: 'G[5,15](z > 1.85) and G[3,7](y < 0.75)', witnesses: [5, 5, 5, 5]}
+  - {layout: 6, task: Fly to the humanoid., formula: '(G[1,4](F[0,3](y > 0.25)) and G[1,6](F[0,3](G[0,2](z > 2.15)))) or F[0,3](G[0,1](F[2,5](x < 0.25)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the forklift., formula: 'G[0,4](x < 9.15) and F[0,3](G[0,2](F[1,4](y > 5.15)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'F[0,3](G[2,4](y < -2.55)) and G[7,10](F[0,1](G[0,3](y < -3.35)))', witnesses: [1, 1, 0, 1]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'F[0,4](G[0,3](z > 2.85))', witnesses: [4, 6, 6, 4]}
+  - {layout: 1, task: Fly to the packing table., formula: 'G[4,8](F[1,4](z < 2.25)) and G[3,10](F[0,1](G[0,2](z < 3.15)))', witnesses: [4, 4, 4, 4]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'G[5,8](y > 1.55) and G[0,5](F[1,3](z < 3.15))', witnesses: [1, 1, 1, 1]}
+  - {layout: 1, task: Fly to the wet floor sign., formula: '(G[8,10](F[0,3](x > 5.75)) and F[4,6](G[0,1](F[2,3](y < -0.85)))) or G[0,5](F[1,2](z < 2.75))', witnesses: [1, 1, 1, 1]}
+  - {layout: 2, task: Fly to the forklift., formula: '(G[5,7](x > 3.15) or F[1,3](G[0,2](y > -2.65))) and F[1,10](G[0,1](z < 1.25))', witnesses: [5, 5, 5, 5]}
+  - {layout: 0, task: Fly to the packing table., formula: 'G[8,10](x < 13.45) and G[4,7](F[1,2](G[1,4](z > 1.65)))', witnesses: [0, 0, 1, 1]}
+  - {layout: 8, task: Fly to the forklift., formula: 'F[0,3](G[1,4](y < 3.05)) and F[6,11](G[0,1](z < 1.85))', witnesses: [2, 2, 2, 2]}
+  - {layout: 0, task: Fly to the humanoid., formula: 'G[0,4](F[0,3](G[1,4](z > 3.05))) or G[0,9](F[2,3](G[1,4](z < 2.75)))', witnesses: [4, 4, 3, 3]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'G[1,4](x < 2.25) and F[0,7](G[0,3](y > -0.95))', witnesses: [0, 0, 0, 0]}
+  - {layout: 2, task: Fly to the cardboard boxes., formula: 'G[3,7](x < 2.35)', witnesses: [4, 4, 4, 4]}
+  - {layout: 8, task: Fly to the humanoid., formula: 'F[0,6](G[0,2](F[2,5](z < 1.75)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 5, task: Fly to the cardboard boxes., formula: 'F[2,7](G[0,3](x < 3.05 or y > -3.95))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the packing table., formula: 'F[0,4](G[1,3](F[1,4](y < -2.55))) and G[0,2](F[0,1](G[0,2](z < 5.25)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: 'G[1,3](F[0,1](y < -0.85)) or F[1,5](G[1,2](F[0,3](z > 3.25)))', witnesses: [6, 2, 2, 6]}
+  - {layout: 9, task: Fly to the humanoid., formula: '(F[7,9](G[0,2](x < 9.85)) or G[0,3](F[0,1](G[2,5](x < 7.15)))) and F[0,3](G[0,1](x > 0.25))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the forklift., formula: '(G[0,10](F[1,4](z < 2.65)) or G[3,7](F[0,2](G[0,3](z > 2.75)))) and F[0,3](G[1,2](F[1,4](y < -1.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the orange barrel., formula: '(F[0,2](G[0,3](x < 2.45)) and F[5,8](G[0,2](x > 4.65))) or F[0,10](z > 2.85)', witnesses: [0, 0, 0, 0]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'F[7,10](x > 11.65) or G[3,8](F[1,3](G[2,5](y < -2.55)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 3, task: Fly to the wet floor sign., formula: 'F[1,7](x < -0.35) and F[3,5](z > 3.05)', witnesses: [19, 19, 2, 15]}
+  - {layout: 2, task: Fly to the humanoid., formula: 'F[0,11](y > -0.55) or F[0,3](G[0,2](F[2,5](y > -0.05)))', witnesses: [4, 4, 4, 4]}
+  - {layout: 8, task: Fly to the cardboard boxes., formula: 'G[0,2](F[0,3](z < 1.55)) or G[0,8](F[0,1](G[0,3](y > -0.45)))', witnesses: [0, 1, 0, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: 'F[1,8](z > 1.75) and G[0,11](F[1,4](x > 2.95))', witnesses: [2, 2, 2, 3]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'F[3,11](y > -0.55)', witnesses: [38, 38, 2, 0]}
+  - {layout: 9, task: Fly to the wet floor sign., formula: 'F[0,13](z > 2.65)', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the orange barrel., formula: '(F[1,3](z > 2.25) or G[0,3](z < 3.95)) and G[0,3](F[0,3](z > 1.85))', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the forklift., formula: 'G[0,5](z < 3.05) or G[0,8](F[0,2](y < -2.35))', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: '(F[7,13](z > 2.85) and G[3,8](z > 2.05)) or G[0,13](F[0,1](z > 1.25))', witnesses: [0, 2, 0, 2]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'F[1,4](G[0,1](y > -0.75)) or G[0,12](F[1,2](z < 1.95))', witnesses: [0, 0, 0, 0]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[10,13](z < 2.55) or F[0,5](G[2,4](x > 6.65))', witnesses: [2, 2, 3, 2]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[4,6](G[0,3](z < 1.75)) or F[0,6](G[2,3](F[2,5](y > -0.65)))', witnesses: [11, 11, 11, 11]}
+  - {layout: 4, task: Fly to the forklift., formula: 'G[0,8](F[0,2](x > 1.65))', witnesses: [2, 1, 3, 2]}
+  - {layout: 8, task: Fly to the packing table., formula: '(G[5,12](y < -3.75) or G[4,10](F[0,2](x < 8.15))) and G[1,9](F[0,1](x > 1.35))', witnesses: [3, 0, 2, 1]}
+  - {layout: 7, task: Fly to the orange barrel., formula: 'F[2,11](z > 3.05 or y > 1.35)', witnesses: [7, 7, 0, 7]}
+  - {layout: 6, task: Fly to the cardboard boxes., formula: '(G[5,14](z > 2.05) and G[0,5](F[2,4](x < 7.65))) or G[1,10](F[2,3](z > 2.05))', witnesses: [0, 0, 0, 0]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[0,2](G[0,1](F[0,1](y < -1.15))) and G[0,7](F[1,2](G[1,2](z < 3.65)))) or G[3,9](F[1,3](G[2,3](y < -2.25)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: '(G[5,10](y > -2.85) or G[0,5](F[2,3](G[2,4](x > 6.15)))) and G[0,3](F[0,1](G[2,4](y < 0.45)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 1, task: Fly to the humanoid., formula: 'G[7,11](F[0,3](x < 10.55)) or G[0,5](F[0,2](x < 3.75))', witnesses: [0, 0, 0, 0]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'F[4,6](y < 0.35) or F[0,2](x > 1.55)', witnesses: [2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the orange barrel., formula: 'G[0,8](x < 5.35) or G[4,10](z < 2.15)', witnesses: [1, 1, 1, 1]}
+  - {layout: 9, task: Fly to the packing table., formula: '(F[1,6](y < -2.45) and G[0,7](F[0,1](G[0,1](z > 1.65)))) or G[0,8](z > 1.75)', witnesses: [6, 0, 0, 0]}
+  - {layout: 7, task: Fly to the packing table., formula: 'F[5,10](G[2,3](F[0,2](z > 3.55))) or F[4,6](G[2,5](F[0,2](y > 1.45)))', witnesses: [0, 0, 0, 0]}
