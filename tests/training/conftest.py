@@ -30,7 +30,7 @@ def tiny_recipe():
     def write(scene, folder, **changes):
         fields = yaml.safe_load((RECIPES / f"{scene}.yaml").read_text())
         for part, values in [*TINY[scene].items(), *changes.items()]:
-            fields[part] = values and fields.get(part, {}) | values
+            fields[part] = {name: value for name, value in (fields[part] | values).items() if value is not None}
         (folder / "recipe.yaml").write_text(yaml.safe_dump(fields))
         return folder / "recipe.yaml"
 

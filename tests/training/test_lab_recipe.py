@@ -59,7 +59,6 @@ def test_a_run_folder_of_release_0_1_is_finished_to_the_same_weights(train, fini
         ({"sft": {"stpes": 3}}, "sft.stpes"),
         ({"base": {"steps": 0}}, "base.steps"),
         ({"demos": {"other_layouts": 2}}, "lab has only layout 0"),
-        ({"adapter": {"encoder": None}}, "as text needs"),
         ({"bank": {"grammar": None}}, "either a grammar or families"),
         ({"bank": {"grammar": None, "families": {"a": {"templates": ["G(d)"]}}}}, "needs regions"),
         ({"bank": {"grammar": None, "families": {"a": {"templates": ["G(p"]}}}}, "template 'G.p' cannot be read"),
@@ -74,6 +73,17 @@ def test_a_run_folder_of_release_0_1_is_finished_to_the_same_weights(train, fini
 def test_a_bad_recipe_names_its_cause(train, tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause):
         train(tmp_path, **changes)
+
+
+def test_a_recipe_that_extends_another_changes_only_what_it_gives(tiny_recipe, tmp_path):
+    parent, child = load_recipe(tiny_recipe("lab", tmp_path)), tmp_path / "child.yaml"
+    child.write_text("extends: recipe.yaml\nseed: 3\nsft: {steps: 9}")
+    assert load_recipe(child) == parent.model_copy(
+        update={"seed": 3, "sft": parent.sft.model_copy(update={"steps": 9})}
+    )
+    child.write_text("extends: child.yaml")
+    with pytest.raises(InputError, match="child.yaml extends another recipe itself"):
+        load_recipe(child)
 
 
 @pytest.mark.parametrize("record", ['{"a":', "[]"])

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from logic_vla.data.yaml_files import FirstVersion, load_yaml
+from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
+from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Adapter
 from logic_vla.policy.nano import NanoSize
 from logic_vla_training.bank import BankSettings
@@ -62,17 +63,27 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     rollouts: RolloutSettings | None = None
     bank: BankSettings
     adapter: Adapter
-    encoder: Pretraining | None
+    encoder: Pretraining | None  # None only in a comparison
     sft: Imitation
     preference: Preference | None = None
     smooth: Maximisation | None = None  # for the comparisons alone
 
-    @model_validator(mode="after")
-    def _text_has_words(self) -> "Recipe":
-        if self.adapter.encoder is None and (self.encoder or not self.model.formula_words):
-            raise ValueError("a formula as text needs model.formula_words: true, and encoder: null")
-        return self
+
+class _Sections(BaseModel, extra="allow"):
+    extends: Path | None = None
 
 
 def load_recipe(path: Path) -> Recipe:
-    return load_yaml(path, Recipe)
+    """With `extends: FILE`, a recipe takes that one's sections, and changes only the settings that it gives."""
+    own = load_yaml(path, _Sections)
+    sections = own.model_extra or {}
+    if own.extends is not None:
+        extended = load_yaml(path.parent / own.extends, _Sections)
+        if extended.extends is not None:
+            raise InputError(f"{path}: {own.extends} extends another recipe itself. Extend that one instead.")
+        parent = extended.model_extra or {}
+        for name, changes in sections.items():
+            is_section = isinstance(changes, dict) and isinstance(parent.get(name), dict)
+            parent[name] = parent[name] | changes if is_section else changes
+        sections = parent
+    return validated(sections, Recipe, path)

@@ -14,7 +14,7 @@ adapter:
   ranks: {backbone: 16, expert: 32}
   encoder: {width: 128, tokens: 4, regions: true}
 encoder: {steps: 2500, batch: 128, demos_per_step: 12, robustness_scale: 1.0, optimiser: muon, learning_rate: 0.002}
-sft: {steps: 3000, batch: 96, noise_draws: 1, start_weight: 2, optimiser: muon, learning_rate: 0.003}
+sft: {steps: 6500, batch: 96, noise_draws: 1, start_weight: 2, optimiser: muon, learning_rate: 0.003}
 preference: {steps: 600, batch: 16, windows: 3, noise_draws: 1, start_weight: 2, beta: 10, anchor_weight: 10, learning_rate: 0.0003}
 smooth: {steps: 300, batch: 48, noise_draws: 1, start_weight: 2, weight: 0.05, learning_rate: 0.0003}
 
