@@ -24,8 +24,16 @@ CPU = torch.device("cpu")
 ROUNDS = 15
 
 
+class StockNetwork(VlaNetwork):
+    def keys_values(self, hidden: Tensor, bias: Tensor, positions: Tensor) -> list[tuple[Tensor, Tensor]]:
+        backbone = self.pi05.model.vlm.language_model
+        cache = backbone(inputs_embeds=hidden, attention_mask=bias, position_ids=positions, use_cache=True).cache
+        return [(layer.keys, layer.values) for layer in cache.layers]
+
+
 def stock(network: VlaNetwork) -> VlaNetwork:
-    """With transformers' own eager attention and peft's own LoRA layer."""
+    """With transformers' own backbone pass and eager attention, and peft's own LoRA layer."""
+    network.__class__ = StockNetwork
     network.pi05.set_attn_implementation("eager")
     for module in network.modules():
         if isinstance(module, Linear):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 from transformers import DynamicCache, PI05ForConditionalGeneration
+from transformers.models.gemma.modeling_gemma import apply_rotary_pos_emb
 
 from logic_vla.policy.encoder import SpecEncoder
 
@@ -65,13 +66,23 @@ class VlaNetwork(nn.Module):
             # They share the last text token's position, so the actions stay where the base learned them.
             counted = nn.functional.pad(valid, (0, spec.shape[1]), value=False)
             valid = nn.functional.pad(valid, (0, spec.shape[1]), value=True)
-        cache = vlm.language_model(
-            inputs_embeds=embeddings,
-            attention_mask=_attention_bias(valid, text.dtype),
-            position_ids=counted.cumsum(dim=1) - 1,
-            use_cache=True,
-        ).cache
-        return Prefix([(layer.keys, layer.values) for layer in cache.layers], valid, counted.sum(dim=1))
+        keys_values = self.keys_values(embeddings, _attention_bias(valid, text.dtype), counted.cumsum(dim=1) - 1)
+        return Prefix(keys_values, valid, counted.sum(dim=1))
+
+    def keys_values(self, hidden: Tensor, bias: Tensor, positions: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """The backbone, stopped at its last layer's keys and values, since the expert reads nothing after them."""
+        backbone, cache = self.pi05.model.vlm.language_model, DynamicCache()
+        *layers, last = backbone.layers
+        rotation = backbone.rotary_emb(hidden, position_ids=positions)
+        for layer in layers:
+            hidden = layer(hidden, attention_mask=bias, cache=cache, position_embeddings=rotation)
+        attention, hidden = last.self_attn, last.input_layernorm(hidden)
+        keys, values = (
+            project(hidden).unflatten(-1, (-1, attention.head_dim)).transpose(1, 2)
+            for project in (attention.k_proj, attention.v_proj)
+        )
+        cache.update(apply_rotary_pos_emb(keys, keys, *rotation)[1], values, attention.layer_idx)
+        return [(layer.keys, layer.values) for layer in cache.layers]
 
     def velocity(self, prefix: Prefix, noisy_actions: Tensor, flow_time: Tensor) -> Tensor:
         """The action expert's estimate of noise minus actions."""

@@ -132,7 +132,7 @@ class Transforms:
 
     def pixels(self, images_rgb: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Tensor:
         squares = np.stack([letterbox(image, self.card.image_size) for image in images_rgb])
-        return torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
+        return torch.from_numpy(squares).float().div_(127.5).sub_(1).permute(0, 3, 1, 2)
 
     def tokens(self, tasks: Sequence[str], poses: Floats, times_s: ArrayLike) -> Tensor:
         state = self.normalisation.state.apply(state_vectors(poses, times_s))
