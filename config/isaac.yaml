@@ -2,13 +2,14 @@
 format_version: 1
 
 topics:
-  # The default names of the bridge's Camera Helper, Publish Odometry and Subscribe Twist nodes.
-  image: /rgb
-  pose: /odom
+  # The default names of the bridge's Camera Helper, Publish Odometry and Subscribe Twist nodes, with each one's
+  # nodeNamespace set to `isaac`. A bare /cmd_vel would also command any real base on the network.
+  image: /isaac/rgb
+  pose: /isaac/odom
   pose_type: Odometry
-  cmd_vel: /cmd_vel
+  cmd_vel: /isaac/cmd_vel
   # The bridge has none of its own. It must keep publishing, or the drone will not arm.
-  estops: [/estop]
+  estops: [/isaac/estop]
   bumpers: []
 
 limits:

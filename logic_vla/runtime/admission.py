@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
+
 from logic_vla import stl
 from logic_vla.data.poses import POSE_SIGNALS
 from logic_vla.errors import InputError, choices_hint
@@ -19,7 +21,8 @@ def admit(card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | 
     known_instruction(card, task)
     if spec is None:
         return []
-    asked = formula_experience([policy_graph(spec, regions)])
+    graph = policy_graph(spec, regions)
+    asked = formula_experience([graph])
     learned = card.formulas
     if learned is None:
         raise InputError("This policy is STL-blind: it was trained on no formulas. Leave the formula out.")
@@ -29,7 +32,7 @@ def admit(card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | 
     ):
         if unknown := [name for name in used if name not in known]:
             raise InputError(f"This policy never learned the {kind} {unknown[0]!r}. It knows: {', '.join(known)}.")
-    return _warnings(asked, learned)
+    return _warnings(asked, learned) + _region_warnings(graph, learned)
 
 
 def known_instruction(card: PolicyCard, task: str) -> str:
@@ -77,20 +80,40 @@ def formula_experience(graphs: Iterable[SyntaxGraph]) -> FormulaExperience:
     bounds_s = [bound for node in nodes for bound in node.window_s or () if bound != float("inf")]
     return FormulaExperience(
         operators=tuple(sorted({node.kind.value for node in nodes})),
-        thresholds={signal: (min(values), max(values)) for signal, values in sorted(thresholds.items())},
+        thresholds={signal: _span(values) for signal, values in sorted(thresholds.items())},
         latest_bound_s=max(bounds_s, default=0.0),
     )
+
+
+def _span(values: list[float]) -> tuple[float, float]:
+    """Without the farthest thousandth at each end: so few examples teach nothing."""
+    ordered, spared = sorted(values), len(values) // 1000
+    return ordered[spared], ordered[-1 - spared]
+
+
+def _is_far(value: float, learned: tuple[float, float]) -> bool:
+    low, high = learned
+    return not low - _FAR_SHARE * (high - low) <= value <= high + _FAR_SHARE * (high - low)
+
+
+def _region_warnings(graph: SyntaxGraph, learned: FormulaExperience) -> list[str]:
+    warnings = []
+    for name, region in {node.measure.name: node.measure.region for node in graph if node.measure}.items():
+        centre = region.center if isinstance(region, stl.Ball) else np.add(region.low, region.high) / 2
+        spans = map(learned.thresholds.get, region.axes)
+        if any(span and _is_far(value, span) for value, span in zip(centre, spans, strict=True)):
+            warnings.append(f"The region {name!r} is centred far outside the space that the policy was trained in.")
+    return warnings
 
 
 def _warnings(asked: FormulaExperience, learned: FormulaExperience) -> list[str]:
     warnings = []
     for signal, extremes in asked.thresholds.items():
         low, high = learned.thresholds[signal]
-        reach = _FAR_SHARE * (high - low)
         warnings += [
             f"The threshold {value:g} on {signal} is far outside the policy's training range, {low:g} to {high:g}."
             for value in dict.fromkeys(extremes)
-            if not low - reach <= value <= high + reach
+            if _is_far(value, (low, high))
         ]
     if asked.latest_bound_s > (1 + _FAR_SHARE) * learned.latest_bound_s:
         warnings.append(

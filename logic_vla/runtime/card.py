@@ -7,7 +7,7 @@ class FormulaExperience(BaseModel, frozen=True, extra="forbid"):
     """What the training formulas held, once in canonical form."""
 
     operators: tuple[str, ...]
-    thresholds: dict[str, tuple[float, float]]  # the least and the greatest that each signal was compared with
+    thresholds: dict[str, tuple[float, float]]  # the span of the numbers that each signal was compared with
     latest_bound_s: float
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from logic_vla import stl
 from logic_vla.errors import InputError
 from logic_vla.runtime.admission import admit, formula_experience, policy_graph
 from logic_vla.runtime.card import PolicyCard
@@ -58,3 +59,13 @@ def test_far_values_draw_warnings():
     threshold, bound = admit(CARD, TASK, "F[0,120](x > 46)")
     assert "46 on x" in threshold and "1 to 5" in threshold
     assert "120 s" in bound
+
+
+def test_a_region_far_from_the_training_space_draws_a_warning():
+    learned = CARD.formulas.model_copy(update={"thresholds": CARD.formulas.thresholds | {"dist": (0.1, 5)}})
+    card, regions = (
+        CARD.model_copy(update={"formulas": learned}),
+        {"near": stl.Ball((2, 0), 1), "far": stl.Ball((99, 0), 1)},
+    )
+    [warning] = admit(card, TASK, "G[0,9](dist(near) > 1 and dist(far) > 1)", regions)
+    assert "'far'" in warning

@@ -43,8 +43,9 @@ def test_saving_and_loading_keeps_the_policy(folder, tmp_path):
         assert np.array_equal(first.candidates, second.candidates)
 
 
-def test_the_shipped_checkpoint_is_small():
-    assert sum(path.stat().st_size for path in shipped_checkpoint("lab").iterdir()) < 10e6
+@pytest.mark.parametrize("scene", ["lab", "warehouse"])
+def test_the_shipped_checkpoint_is_small(scene):
+    assert sum(path.stat().st_size for path in shipped_checkpoint(scene).iterdir()) < 10e6
 
 
 BIAS = "action_out_proj.bias"

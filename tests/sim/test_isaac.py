@@ -139,3 +139,4 @@ def test_without_isaac_sim_the_import_says_what_to_start(monkeypatch):
 def test_the_bridges_config_has_the_scenes_limits_and_gains():
     config = load_yaml(Path(__file__).parents[2] / "config" / "isaac.yaml", RobotConfig)
     assert (config.limits, config.gains) == (IN_MUJOCO.limits, IN_MUJOCO.gains)
+    assert config.topics.cmd_vel.startswith("/isaac/")  # which no real base listens to

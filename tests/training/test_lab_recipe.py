@@ -59,6 +59,8 @@ def test_a_run_folder_of_release_0_1_is_finished_to_the_same_weights(train, fini
         ({"sft": {"stpes": 3}}, "sft.stpes"),
         ({"base": {"steps": 0}}, "base.steps"),
         ({"demos": {"other_layouts": 2}}, "lab has only layout 0"),
+        ({"bank": {"grammar": None, "families": {"a": {"templates": ["G[0,5](p)"]}}}}, "leave out the one in"),
+        ({"bank": {"grammar": None, "families": {"a": {"templates": ["F(p)"], "held_out": ["F(p)"]}}}}, "both among"),
         ({"bank": {"grammar": None}}, "either a grammar or families"),
         ({"bank": {"grammar": None, "families": {"a": {"templates": ["G(d)"]}}}}, "needs regions"),
         ({"bank": {"grammar": None, "families": {"a": {"templates": ["G(p"]}}}}, "template 'G.p' cannot be read"),
@@ -77,7 +79,7 @@ def test_a_bad_recipe_names_its_cause(train, tmp_path, changes, cause):
 
 def test_a_recipe_that_extends_another_changes_only_what_it_gives(tiny_recipe, tmp_path):
     parent, child = load_recipe(tiny_recipe("lab", tmp_path)), tmp_path / "child.yaml"
-    child.write_text("extends: recipe.yaml\nseed: 3\nsft: {steps: 9}")
+    child.write_text("extends: recipe.yaml\nseed: 3\nsft: {steps: 9}\nadapter: {ranks: {expert: 32}}")
     assert load_recipe(child) == parent.model_copy(
         update={"seed": 3, "sft": parent.sft.model_copy(update={"steps": 9})}
     )

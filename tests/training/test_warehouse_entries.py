@@ -32,9 +32,13 @@ def structure(text, layout=0):
     return shape(0)
 
 
+def filled(template, rng):
+    return next(formula for _ in range(5) if (formula := FILLER.fill(template, rng)))
+
+
 def structures(templates):
     rng = np.random.default_rng(0)
-    return {structure(str(FILLER.fill(template, rng))) for template in templates}
+    return {structure(str(filled(template, rng))) for template in templates}
 
 
 def thresholds(entry):
@@ -90,7 +94,7 @@ def test_every_start_has_a_witness(name):
 def test_a_filled_template_fits_the_flight_in_whole_seconds_and_reads_back():
     rng, split_the_flights = np.random.default_rng(1), []
     for template in (template for family in FAMILIES.values() for template in family.templates):
-        formula = FILLER.fill(template, rng)
+        formula = filled(template, rng)
         assert stl.horizon(formula) <= 16
         assert not re.search(r"\[[^]]*\.", str(formula))
         assert stl.parse(str(formula), FILLER.regions) == formula

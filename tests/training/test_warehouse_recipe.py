@@ -43,6 +43,24 @@ def test_a_run_killed_in_every_stage_matches_an_unbroken_one(run, tmp_path, monk
         assert (resumed / path.name).read_bytes() == path.read_bytes(), path.name
 
 
+def test_a_run_killed_before_its_shards_and_bank_were_saved_makes_the_same_ones(run, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("*.npz"))
+    again = Run(run.recipe, folder).lessons
+    assert np.array_equal(again.demos.frame_image, run.lessons.demos.frame_image)
+    assert np.array_equal(again.bank.texts, run.lessons.bank.texts)
+
+
+def test_region_formulas_need_an_encoder_that_reads_regions(tiny_recipe, tmp_path):
+    recipe = load_recipe(tiny_recipe("warehouse", tmp_path, adapter={"encoder": {"tokens": 8}}))
+    with pytest.raises(InputError, match="adapter.encoder.regions: true"):
+        Run(recipe, tmp_path / "run")
+
+
+def test_an_extending_recipe_drops_a_stage_with_null(tiny_recipe, tmp_path):
+    (tmp_path / "child.yaml").write_text(f"extends: {tiny_recipe('warehouse', tmp_path).name}\npreference: null")
+    assert load_recipe(tmp_path / "child.yaml").preference is None
+
+
 def test_every_method_gives_a_policy_of_its_own(run):
     regions = {"forklift": run.scene.regions["forklift"]}
     chunks = set()

@@ -34,6 +34,12 @@ class Family(BaseModel, frozen=True, extra="forbid"):
     templates: list[str] = Field(min_length=1)
     held_out: list[str] = []  # never trained on: the evaluation's unseen structures
 
+    @model_validator(mode="after")
+    def _holds_out(self) -> "Family":
+        if both := set(self.templates) & set(self.held_out):
+            raise ValueError(f"{min(both)} is both among the templates and held out")
+        return self
+
 
 class BankSettings(BaseModel, frozen=True, extra="forbid"):
     size: PositiveInt
@@ -143,7 +149,7 @@ def _fill_order(settings: BankSettings, order: _Order) -> _Labelled:
     return kept
 
 
-def check_source(settings: BankSettings, scene: Scene, period_s: float) -> None:
+def check_source(settings: BankSettings, scene: Scene, period_s: float, reads_regions: bool) -> None:
     """Tries the grammar or the templates, so that a slip shows before any demo is recorded."""
     rng = np.random.default_rng(0)
     texts = [settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)] if settings.grammar else []
@@ -153,7 +159,8 @@ def check_source(settings: BankSettings, scene: Scene, period_s: float) -> None:
         texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]
     for text in texts:
         try:
-            policy_graph(text, scene.regions)
+            if any(node.measure for node in policy_graph(text, scene.regions)) and not reads_regions:
+                raise InputError("it names a region, which the encoder reads only with adapter.encoder.regions: true.")
             if stl.horizon(stl.parse(text, scene.regions)) > scene.duration_s:
                 raise InputError(f"it looks past the demos' {scene.duration_s:g} s.")
         except InputError as error:

@@ -60,14 +60,14 @@ def collect_rollouts(scene: Scene, base: Path, settings: RolloutSettings, seed: 
 def _in_shards(record: _Recorder, jobs: Sequence[Job], folder: Path) -> list[Demos]:
     firsts = range(0, len(jobs), _SHARD_DEMOS)
     shards = {folder / f"{first:06d}.npz": jobs[first : first + _SHARD_DEMOS] for first in firsts}
-    on_every_core(
-        folder.name, _save_shard, [(record, some, path) for path, some in shards.items() if not path.exists()]
-    )
+    if not all(path.exists() for path in shards):
+        # All of them, so that a last missing one runs in a worker too: torch's results depend on its threads.
+        on_every_core(folder.name, _save_shard, [(record, some, path) for path, some in shards.items()])
     return [Demos.load(path) for path in shards if path.exists()]
 
 
 def _save_shard(record: _Recorder, jobs: Sequence[Job], path: Path) -> None:
-    if recorded := record(jobs):
+    if not path.exists() and (recorded := record(jobs)):
         Demos.join(recorded).save(path)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logic_vla.errors import needs_extra
+from logic_vla.errors import InputError, needs_extra
 from logic_vla_sim.commands import CheckpointOption, JsonOption, LatencyOption, SceneOption, SeedOption
 
 if TYPE_CHECKING:
@@ -26,14 +26,17 @@ def collect(
 ) -> None:
     """Record a recipe's scripted demos, and rollouts of its STL-blind base."""
     run = _open_run(recipe, out)
-    flown = run.rollouts() if rollouts else []
+    if rollouts and run.recipe.rollouts is None:
+        raise InputError(f"--rollouts needs a `rollouts` section in {recipe}, such as  rollouts: {{count: 500}}")
     demos = run.demos()
     counts = {
         "scripted demos": len(demos.poses),
         "layouts": len(set(demos.layouts.tolist())),
         "frames": len(demos.frame_step),
-        "successful rollouts": sum(len(shard.poses) for shard in flown),
     }
+    del demos  # the base loads its own
+    if rollouts:
+        counts["successful rollouts"] = sum(len(shard.poses) for shard in run.rollouts())
     _print_counts(run, counts, as_json)
 
 
@@ -59,7 +62,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Run a training recipe, or go on with an interrupted run of it."""
-    checkpoint = _open_run(recipe, out).checkpoint(method)
+    checkpoint = _open_run(recipe, out, method).checkpoint(method)
     print(json.dumps({"checkpoint": str(checkpoint)}) if as_json else f"The checkpoint is in {checkpoint}")
 
 
@@ -91,12 +94,16 @@ def evaluate(
             Console().print(table)
 
 
-def _open_run(recipe: Path, out: Path | None) -> "Run":
+def _open_run(recipe: Path, out: Path | None, method: str | None = None) -> "Run":
     with needs_extra("train"):
+        from logic_vla_training.methods import get_method
         from logic_vla_training.pipeline import Run
         from logic_vla_training.recipe import load_recipe
 
-    return Run(load_recipe(recipe), out or Path("runs") / recipe.stem)
+    loaded = load_recipe(recipe)
+    if method is not None:
+        get_method(loaded, method)  # refuses an unknown one before the folder is made
+    return Run(loaded, out or Path("runs") / recipe.stem)
 
 
 def _print_counts(run: "Run", counts: dict[str, int], as_json: bool) -> None:

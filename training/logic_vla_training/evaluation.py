@@ -42,6 +42,8 @@ class Evaluation:
 
     def scores(self, splits: Sequence[Split]) -> list[SplitScore]:
         """Every trial has a start of its own, which the policy and the base share."""
+        if self.wrong_images and self.scene != "warehouse":
+            raise InputError(f"--wrong-images shows another warehouse, so it is not for the {self.scene}.")
         rollouts = self._open()
         is_blind = rollouts.policy.card.formulas is None
         if is_blind and not self.with_base:
@@ -84,5 +86,5 @@ class Evaluation:
         trial = entry.trial(self.scene, number, self.seed)
         if not self.wrong_images:
             return trial
-        shown = get_scene(self.scene, entry.layout + 1).layout  # refused where there is one layout only
+        shown = entry.layout + 1
         return replace(trial, scene=replace(trial.scene, make_simulator=partial(SimulatedDrone, entry.layout, shown)))

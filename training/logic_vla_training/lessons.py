@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from logic_vla import stl
 from logic_vla.data.demos import Demos
-from logic_vla.errors import InputError
 from logic_vla.policy.transforms import Spec, Transforms
 from logic_vla.runtime.admission import policy_graph
 from logic_vla.stl.graph import SyntaxGraph
@@ -61,8 +60,6 @@ class Lessons:
         return formulas, np.array([rng.choice(self.satisfying[formula]) for formula in formulas])
 
     def draw_pairs(self, count: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
-        if not len(self._paired):
-            raise InputError("No formula in the bank has a satisfying and a violating demo that start near each other.")
         formulas = rng.choice(self._paired, count)
         return formulas, np.array([rng.choice(self.pairs[formula]) for formula in formulas])
 

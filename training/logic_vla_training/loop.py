@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import torch
+from filelock import FileLock
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -44,6 +45,13 @@ def optimise(
 
     Each step's randomness comes from the seed and the step's number alone, so no generator has to be saved.
     """
+    with FileLock(folder / "lock"):  # two methods may share a stage: the second waits, then finds it done
+        _optimise(model, step_loss, schedule, seed, folder)
+
+
+def _optimise(
+    model: nn.Module, step_loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, seed: int, folder: Path
+) -> None:
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     optimisers = _optimisers(list(weights.values()), schedule)
     state_path = folder / "state.safetensors"

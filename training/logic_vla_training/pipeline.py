@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from logic_vla.data.demos import Demos
+from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.inference import best_device
 from logic_vla.policy.nano import nano_network, nano_tokenizer
@@ -34,7 +35,8 @@ class Run:
 
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder, self.scene = recipe, folder, get_scene(recipe.scene)
-        check_source(recipe.bank, self.scene, recipe.interface.period_s)
+        reads_regions = recipe.adapter.encoder is None or recipe.adapter.encoder.regions
+        check_source(recipe.bank, self.scene, recipe.interface.period_s, reads_regions)
         claim(folder, recipe)
 
     def demos(self) -> Demos:
@@ -80,7 +82,10 @@ class Run:
         return own / "checkpoint"
 
     def _first_stage(self, method: Method, folder: Path) -> Checkpoint:
-        checkpoint, recipe, lessons = Checkpoint.load(self.base()), method.recipe, self.lessons
+        recipe, lessons = method.recipe, self.lessons  # first, so that a bank which teaches nothing costs no training
+        if recipe.preference and not lessons.pairs:
+            raise InputError("No formula in the bank has a satisfying and a violating demo that start near each other.")
+        checkpoint = Checkpoint.load(self.base())
         torch.manual_seed(self._seed("encoder"))
         checkpoint.add_adapter(recipe.adapter)
         checkpoint.network.to(best_device())

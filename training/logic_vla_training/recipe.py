@@ -1,6 +1,7 @@
 """A recipe: one YAML file that fixes everything about a training run."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -81,9 +82,16 @@ def load_recipe(path: Path) -> Recipe:
         extended = load_yaml(path.parent / own.extends, _Sections)
         if extended.extends is not None:
             raise InputError(f"{path}: {own.extends} extends another recipe itself. Extend that one instead.")
-        parent = extended.model_extra or {}
-        for name, changes in sections.items():
-            is_section = isinstance(changes, dict) and isinstance(parent.get(name), dict)
-            parent[name] = parent[name] | changes if is_section else changes
-        sections = parent
+        sections = _merged(extended.model_extra or {}, sections)
     return validated(sections, Recipe, path)
+
+
+def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A change to `null` drops the setting."""
+    merged = settings | changes
+    for name, change in changes.items():
+        if isinstance(change, dict) and isinstance(settings.get(name), dict):
+            merged[name] = _merged(settings[name], change)
+        elif change == "null":
+            del merged[name]
+    return merged

@@ -20,7 +20,7 @@ THRESHOLD_STEP_M = 0.1
 _LEAST_SPREAD_M = 0.7  # between the demos' deciles; their starts alone differ by nearly this much
 _SLACK_SHARE = 0.1  # of thresholds are met by every demo, as people's often are
 _TRIES_PER_CLAUSE = 40
-_SHARP = 1e4  # scales a trigger, so that it counts as true or false and its margin does not
+_SHARP = 1e9  # scales a trigger, so that it counts as true or false and its margin does not
 _FAR_M = 50.0
 
 _Surround = Callable[[f.Formula], f.Formula]  # puts a part inside the operators that are above it
@@ -66,6 +66,8 @@ class Filler:
     def _part(self, part: f.Formula, surround: _Surround, left_s: float | None, rng: np.random.Generator) -> f.Formula:
         """`left_s` is the time that the enclosing windows leave, and None if there are none."""
         match part:
+            case f.TimedUnary() | f.TimedBinary() if part.end_s < np.inf:
+                raise InputError(f"A template's windows are drawn, so leave out the one in {part}.")
             case f.Predicate(f.Signal("p" | "d" | "i" as slot)):
                 return self._predicate(slot, surround, rng)
             case f.Always(operand) | f.Eventually(operand):
