@@ -16,7 +16,7 @@ from logic_vla.policy.network import VlaNetwork
 from logic_vla.runtime.admission import policy_graph
 from logic_vla_training.entries import chosen_splits
 from logic_vla_training.loop import mixed_precision
-from logic_vla_training.preference import frozen_copy, preference_loss, window_losses
+from logic_vla_training.preference import both_velocities, frozen_copy, preference_loss
 from logic_vla_training.recipe import load_recipe
 
 SETTINGS = load_recipe(Path(__file__).parents[1] / "training" / "recipes" / "warehouse.yaml").preference
@@ -60,7 +60,12 @@ def steps(pairs: int) -> dict[str, Callable[[], Tensor]]:
 
     def fused(network: VlaNetwork) -> Callable[[], Tensor]:
         reference = frozen_copy(network)
-        return lambda: loss(*window_losses(network, reference, *batch(network, rows.ravel(), specs)))
+
+        def step() -> Tensor:
+            inputs, noisy = batch(network, rows.ravel(), specs)
+            return loss(*map(noisy.loss, both_velocities(network, reference, inputs, noisy)))
+
+        return step
 
     def four_passes(network: VlaNetwork) -> Callable[[], Tensor]:
         models = network, frozen_copy(network)

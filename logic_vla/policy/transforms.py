@@ -46,9 +46,6 @@ class Scale(BaseModel, frozen=True, extra="forbid"):
     def apply(self, samples: Floats) -> Floats:
         return ((samples.reshape(len(samples), -1) - self.centre) / self.half_span).reshape(samples.shape)
 
-    def undo(self, samples: Floats) -> Floats:
-        return (samples.reshape(len(samples), -1) * self.half_span + self.centre).reshape(samples.shape)
-
 
 class Normalisation(BaseModel, frozen=True, extra="forbid"):
     state: Scale
@@ -149,7 +146,12 @@ class Transforms:
         scaled = torch.from_numpy(self.normalisation.actions.apply(actions)).float()
         return torch.nn.functional.pad(scaled, (0, padded_dimensions - ACTION_DIMENSIONS))
 
+    def offsets(self, actions: Tensor) -> Tensor:
+        """The inverse of `targets`, which gradients pass through."""
+        scale, real = self.normalisation.actions, actions[..., :ACTION_DIMENSIONS]
+        return (real.flatten(1) * real.new_tensor(scale.half_span) + real.new_tensor(scale.centre)).view(real.shape)
+
     def proposal(self, sampled: Tensor, pose: Floats) -> Proposal:
-        offsets = self.normalisation.actions.undo(sampled[..., :ACTION_DIMENSIONS].double().cpu().numpy())
+        offsets = self.offsets(sampled.double()).cpu().numpy()
         chunk, lookahead = np.split(offsets, 2, axis=-1)
         return Proposal(candidates=pose + chunk, lookahead=pose + lookahead)

@@ -10,7 +10,7 @@ from logic_vla.data.floor_plan import FloorPlan
 from logic_vla.errors import InputError, choices_hint, needs_extra
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.tracker import Gains, Limits
-from logic_vla.stl import Regions
+from logic_vla.stl import Box, Regions
 from logic_vla_sim.simulator import Simulator
 
 
@@ -28,6 +28,7 @@ class Scene:
     limits: Limits
     gains: Gains
     regions: Regions  # what `dist` and `inside` may name
+    solids: tuple[Box, ...]  # what stands on the floor, for training losses alone
     floor_plan: Callable[[str], FloorPlan]  # from the task
     make_simulator: Callable[[], Simulator]
     # One successful scripted demo of a task, at the card's rate and image size, with frames at a share of its steps.

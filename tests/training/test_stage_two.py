@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from logic_vla.data.demos import Demos
 from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.flow import NoisyActions, flow_loss
 from logic_vla.policy.transforms import steps_ahead
 from logic_vla.runtime.admission import policy_graph
+from logic_vla_training.clearance import intrusion_m
 from logic_vla_training.maximisation import predicted_flight
-from logic_vla_training.preference import frozen_copy, preference_loss, window_losses
+from logic_vla_training.preference import both_velocities, frozen_copy, preference_loss
 
 REFERENCE = torch.tensor([[[0.3, 0.5], [0.2, 0.4]]])  # means 0.4 for the satisfying flight, 0.3 for the violating
 
@@ -50,7 +52,7 @@ def test_the_reference_shares_noise_and_base_and_stays_at_stage_one():
     inputs, targets = transforms.inputs(*seen, specs, "cpu"), torch.randn(4, 30, 8)
     torch.manual_seed(0)
     noisy = NoisyActions.draw(network, targets, 2)
-    before, theirs = window_losses(network, reference, inputs, noisy)
+    before, theirs = map(noisy.loss, both_velocities(network, reference, inputs, noisy))
     torch.testing.assert_close(before, theirs)
 
     torch.manual_seed(0)
@@ -59,7 +61,7 @@ def test_the_reference_shares_noise_and_base_and_stays_at_stage_one():
 
     before.mean().backward()
     torch.optim.SGD([weight for weight in network.parameters() if weight.requires_grad], lr=0.01).step()
-    after, theirs_after = window_losses(network, reference, inputs, noisy)
+    after, theirs_after = map(noisy.loss, both_velocities(network, reference, inputs, noisy))
     assert torch.equal(theirs_after, theirs) and not torch.allclose(after, before)
 
 
@@ -69,3 +71,15 @@ def test_a_predicted_flight_is_the_history_then_the_chunk_then_the_look_ahead():
     offsets = line[steps_ahead(transforms.card)].reshape(1, 30, 8)
     flight = predicted_flight(transforms, transforms.targets(offsets, 8), line[:41], line[40], 301)
     np.testing.assert_allclose(flight[0], line, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("predicted_y", "demo_y", "intrusion"),
+    [(1.0, 1.2, 0), (0.6, 1.2, 0.2), (0.6, 0.6, 0), (0.5, 0.6, 0.1), (0.2, 1.2, 0.6)],
+)
+def test_intrusion_is_the_clearance_lost_beside_the_labs_table(predicted_y, demo_y, intrusion):
+    transforms, poses = Checkpoint.load(shipped_checkpoint("lab")).transforms, np.array([[1.6, 1.0, 0, 0]])
+    demos = Demos.one("", 0, poses, [0], poses, [np.zeros((1, 1, 3))])
+    actions = (transforms.targets(np.tile([0, y - 1.0, 0, 0], (1, 30, 2)), 8) for y in (predicted_y, demo_y))
+    found = intrusion_m(transforms, demos, np.array([0]), *actions, clearance_m=0.5)  # the table's edge is y = 0.3
+    assert found.item() == pytest.approx(intrusion, abs=1e-5)

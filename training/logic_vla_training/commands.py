@@ -57,7 +57,8 @@ def train(
     recipe: RecipeArgument,
     out: RunOption = None,
     method: Annotated[
-        str, typer.Option(help="logic-vla, or a comparison: base, sft, smooth-1x, smooth-2x, random-encoder, text.")
+        str,
+        typer.Option(help="logic-vla, or a comparison: base, sft, ipo, smooth-1x, smooth-2x, random-encoder, text."),
     ] = "logic-vla",
     as_json: JsonOption = False,
 ) -> None:

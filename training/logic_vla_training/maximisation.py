@@ -10,7 +10,7 @@ from logic_vla.data.poses import POSE_SIGNALS, Floats
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.flow import NoisyActions
 from logic_vla.policy.smooth import smooth_robustness
-from logic_vla.policy.transforms import ACTION_DIMENSIONS, Transforms, steps_ahead
+from logic_vla.policy.transforms import Transforms, steps_ahead
 from logic_vla_training.frames import Frames
 from logic_vla_training.lessons import Lessons, Specs
 from logic_vla_training.loop import optimise
@@ -19,9 +19,7 @@ from logic_vla_training.recipe import Maximisation
 
 def predicted_flight(transforms: Transforms, actions: Tensor, history: Floats, pose: Floats, steps: int) -> Tensor:
     """(draws, steps, 4): the history, then from `pose` on the chunk, and after its end the look-ahead."""
-    scale, ahead = transforms.normalisation.actions, steps_ahead(transforms.card)
-    offsets = actions[..., :ACTION_DIMENSIONS].flatten(1) * actions.new_tensor(scale.half_span)
-    chunk, lookahead = (offsets + actions.new_tensor(scale.centre)).unflatten(1, (-1, 2, 4)).unbind(2)
+    ahead, (chunk, lookahead) = steps_ahead(transforms.card), transforms.offsets(actions).chunk(2, dim=-1)
     is_later = ahead[:, 1] > ahead[-1, 0]
     knots, due = torch.cat([chunk, lookahead[:, is_later]], dim=1), np.append(ahead[:, 0], ahead[is_later, 1])
     place = actions.new_tensor(np.interp(np.arange(1, steps - len(history) + 1), due, np.arange(len(due))))

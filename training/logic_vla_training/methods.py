@@ -8,7 +8,7 @@ from logic_vla_training.recipe import Recipe
 
 MAIN = "logic-vla"
 _SMOOTH_FACTORS = {"smooth-1x": 1, "smooth-2x": 2}
-METHODS = (MAIN, "base", "sft", *_SMOOTH_FACTORS, "random-encoder", "text")
+METHODS = (MAIN, "base", "sft", "ipo", *_SMOOTH_FACTORS, "random-encoder", "text")
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,12 @@ def get_method(recipe: Recipe, name: str) -> Method:
     changes: dict[str, object] = {"smooth": None}
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. {choices_hint(name, METHODS)}")
-    if name not in (MAIN, "text"):
+    if name not in (MAIN, "ipo", "text"):
         changes["preference"] = None
+    if name == "ipo":
+        if recipe.preference is None:
+            raise InputError("The method ipo needs a `preference` section in the recipe.")
+        changes["preference"] = recipe.preference.model_copy(update={"clearance_weight": 0.0})
     if name in _SMOOTH_FACTORS:
         if recipe.smooth is None:
             raise InputError(f"The method {name} needs a `smooth` section in the recipe.")

@@ -11,6 +11,7 @@ from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.flow import NoisyActions
 from logic_vla.policy.network import VlaNetwork
 from logic_vla.policy.transforms import Inputs
+from logic_vla_training.clearance import intrusion_m
 from logic_vla_training.frames import Frames
 from logic_vla_training.lessons import Lessons, Specs
 from logic_vla_training.loop import optimise
@@ -35,33 +36,40 @@ def frozen_copy(network: VlaNetwork) -> VlaNetwork:
     return copy.deepcopy(network, shared).requires_grad_(False)
 
 
-def window_losses(
+def both_velocities(
     network: VlaNetwork, reference: VlaNetwork, inputs: Inputs, noisy: NoisyActions
 ) -> tuple[Tensor, Tensor]:
-    """The policy's and the reference's flow loss at each window, under the same noise and flow times."""
+    """The policy's and the reference's at each window, under the same noise and flow times."""
     image = network.image_tokens(inputs.pixels)  # the vision tower is frozen, so one pass serves both
 
-    def losses(model: VlaNetwork) -> Tensor:
-        return noisy.loss(noisy.velocity(model, model.fuse(image, inputs.tokens, model.spec_tokens(inputs.graphs))))
+    def velocity(model: VlaNetwork) -> Tensor:
+        return noisy.velocity(model, model.fuse(image, inputs.tokens, model.spec_tokens(inputs.graphs)))
 
     with torch.no_grad():
-        reference_losses = losses(reference)
-    return losses(network), reference_losses
+        theirs = velocity(reference)
+    return velocity(network), theirs
 
 
 def train_preference(checkpoint: Checkpoint, lessons: Lessons, settings: Preference, seed: int, folder: Path) -> None:
-    network, reference = checkpoint.network, frozen_copy(checkpoint.network)
-    frames, specs = Frames(checkpoint, lessons.demos, settings.start_weight), Specs(lessons, checkpoint.transforms)
-    shape = settings.batch, 2, settings.windows
+    network, reference, transforms = checkpoint.network, frozen_copy(checkpoint.network), checkpoint.transforms
+    frames, specs = Frames(checkpoint, lessons.demos, settings.start_weight), Specs(lessons, transforms)
+    shape, draws = (settings.batch, 2, settings.windows), settings.noise_draws
 
     def step_loss(rng: np.random.Generator) -> Tensor:
         formulas, pairs = lessons.draw_pairs(settings.batch, rng)
         # A pair's windows are spread over its flights, at the same shares of both.
         shares = (np.arange(settings.windows) + rng.random((settings.batch, 1, settings.windows))) / settings.windows
-        inputs, targets = frames.batch(frames.at(pairs[..., None], shares).ravel(), specs[formulas])
-        ours, theirs = window_losses(
-            network, reference, inputs, NoisyActions.draw(network, targets, settings.noise_draws)
-        )
-        return preference_loss(ours.view(shape), theirs.view(shape), settings.beta, settings.anchor_weight)
+        windows = frames.at(pairs[..., None], shares).ravel()
+        inputs, targets = frames.batch(windows, specs[formulas])
+        noisy = NoisyActions.draw(network, targets, draws)
+        ours, theirs = both_velocities(network, reference, inputs, noisy)
+        losses = noisy.loss(ours).view(shape), noisy.loss(theirs).view(shape)
+        loss = preference_loss(*losses, settings.beta, settings.anchor_weight)
+        if settings.clearance_weight:
+            chunks = windows.repeat(draws), noisy.denoised(ours), targets.repeat_interleave(draws, dim=0)
+            loss = loss + settings.clearance_weight * intrusion_m(
+                transforms, lessons.demos, *chunks, settings.clearance_m
+            )
+        return loss
 
     optimise(network, step_loss, settings, seed, folder)

@@ -46,6 +46,8 @@ class Preference(Imitation, frozen=True):
     windows: PositiveInt  # for each flight
     beta: PositiveFloat
     anchor_weight: NonNegativeFloat
+    clearance_weight: NonNegativeFloat = 0.0  # not in the paper
+    clearance_m: PositiveFloat = 0.9
 
 
 class Maximisation(Imitation, frozen=True):

@@ -55,6 +55,7 @@ def _dependencies(recipe: Recipe) -> dict[str, set[str]]:
         "checkpoint": sft | {"preference"},
         "methods/base": base,
         "methods/sft": sft,
+        "methods/ipo": sft | {"preference"},
         "methods/smooth-1x": sft | {"smooth"},
         "methods/smooth-2x": sft | {"smooth"},
         "methods/random-encoder": sft - {"encoder"},

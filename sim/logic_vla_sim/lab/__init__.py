@@ -2,10 +2,13 @@
 
 from logic_vla.errors import InputError
 from logic_vla.runtime.tracker import Gains, Limits
+from logic_vla.stl import Box
 from logic_vla_sim.lab.demonstration import record_demo
 from logic_vla_sim.lab.hsr import SimulatedHsr
 from logic_vla_sim.lab.layout import FLOOR_PLAN, MAX_ACCELERATION_MPS2, MAX_SPEED_MPS, MAX_YAW_RATE_RADPS
 from logic_vla_sim.scenes import Scene
+
+_TALL_M = 10.0  # the HSR passes over nothing
 
 
 def lab(number: int) -> Scene:
@@ -26,6 +29,7 @@ def lab(number: int) -> Scene:
         ),
         gains=Gains(),
         regions={},
+        solids=tuple(Box((part.x[0], part.y[0], 0), (part.x[1], part.y[1], _TALL_M)) for part in FLOOR_PLAN.obstacles),
         floor_plan=lambda task: FLOOR_PLAN,
         make_simulator=SimulatedHsr,
         record_demo=record_demo,

@@ -30,6 +30,7 @@ def warehouse(number: int) -> Scene:
         ),
         gains=Gains(preview_s=0.4),
         regions=get_layout(number).regions,
+        solids=tuple(get_layout(number).solids.values()),
         floor_plan=get_layout(number).floor_plan,
         make_simulator=partial(SimulatedDrone, number),
         record_demo=partial(record_demo, number),
