@@ -47,3 +47,4 @@ bench: setup
 	$(BIN)/python benchmarks/stl_peers.py
 	$(BIN)/python benchmarks/stl_scale.py
 	$(BIN)/python benchmarks/policy_latency.py
+	$(BIN)/python benchmarks/preference_step.py

@@ -1,3 +1,4 @@
-# The paper's Table II. Each of its methods needs an STL-SFT run of its own, so all get a shorter one.
+# The paper's Table II. Its methods cannot share their training, so all get a shorter one.
 extends: warehouse.yaml
 sft: {steps: 2000}
+preference: {steps: 500}

@@ -16,9 +16,9 @@ adapter:
 encoder: {steps: 2500, batch: 128, demos_per_step: 12, robustness_scale: 1.0, optimiser: muon, learning_rate: 0.002}
 sft: {steps: 6500, batch: 96, noise_draws: 1, start_weight: 2, optimiser: muon, learning_rate: 0.003}
 preference:
-  {steps: 1500, batch: 16, windows: 3, noise_draws: 1, start_weight: 2, beta: 10, anchor_weight: 10, learning_rate: 0.0003,
-   clearance_weight: 50, clearance_m: 0.9}
-smooth: {steps: 500, batch: 48, noise_draws: 1, start_weight: 2, weight: 0.02, learning_rate: 0.0003}
+  {steps: 1000, batch: 16, windows: 3, noise_draws: 1, start_weight: 2, beta: 10, anchor_weight: 4, learning_rate: 0.0003,
+   clearance_weight: 40, clearance_m: 0.9}
+smooth: {steps: 500, batch: 48, noise_draws: 1, start_weight: 2, weight: 0.05, learning_rate: 0.0003}
 
 bank:
   size: 40000
