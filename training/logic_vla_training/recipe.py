@@ -72,16 +72,16 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     smooth: Maximisation | None = None  # for the comparisons alone
 
 
-class _Sections(BaseModel, extra="allow"):
+class RecipeSections(BaseModel, extra="allow"):
     extends: Path | None = None
 
 
 def load_recipe(path: Path) -> Recipe:
     """With `extends: FILE`, a recipe takes that one's sections, and changes only the settings that it gives."""
-    own = load_yaml(path, _Sections)
+    own = load_yaml(path, RecipeSections)
     sections = own.model_extra or {}
     if own.extends is not None:
-        extended = load_yaml(path.parent / own.extends, _Sections)
+        extended = load_yaml(path.parent / own.extends, RecipeSections)
         if extended.extends is not None:
             raise InputError(f"{path}: {own.extends} extends another recipe itself. Extend that one instead.")
         sections = _merged(extended.model_extra or {}, sections)
