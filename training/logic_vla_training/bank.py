@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validat
 from logic_vla import stl
 from logic_vla.data.archive import load_arrays, save_arrays
 from logic_vla.data.demos import Demos
-from logic_vla.data.poses import Floats, pose_signals
 from logic_vla.errors import InputError
 from logic_vla.runtime.admission import policy_graph
 from logic_vla_sim.scenes import Scene, get_scene
@@ -133,7 +132,7 @@ def _fill_order(settings: BankSettings, order: _Order) -> _Labelled:
     kept: _Labelled = {}
 
     def offer(formulas: list[stl.Formula], easy_share: float) -> None:
-        labels = stl.robustness(formulas, pose_signals(filler.poses), filler.period_s).astype(np.float32)
+        labels = filler.robustness(formulas).astype(np.float32)
         for formula, row in zip(formulas, labels, strict=True):
             is_wanted = (row > 0).mean() <= _EASY_ABOVE or rng.random() < easy_share
             if is_wanted and len(settings.clearly_satisfying(row)) >= settings.least_demos:
@@ -153,7 +152,7 @@ def check_source(settings: BankSettings, scene: Scene, period_s: float, reads_re
     """Tries the grammar or the templates, so that a slip shows before any demo is recorded."""
     rng = np.random.default_rng(0)
     texts = [settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)] if settings.grammar else []
-    wandering: Floats = rng.normal(0, 0.3, (8, round(scene.duration_s / period_s) + 1, 4)).cumsum(axis=1)
+    wandering = rng.normal(0, 0.3, (8, round(scene.duration_s / period_s) + 1, 4)).cumsum(axis=1)
     filler = Filler(wandering, period_s, scene.regions)
     for family in settings.families.values():
         texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]

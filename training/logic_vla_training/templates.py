@@ -46,8 +46,8 @@ class Filler:
         except _Uninformative:
             return None
 
-    def robustness(self, formula: f.Formula) -> Floats:
-        return stl.robustness(formula, self._signals, self.period_s)
+    def robustness(self, formulas: f.Formula | list[f.Formula]) -> Floats:
+        return stl.robustness(formulas, self._signals, self.period_s)
 
     @cached_property
     def _signals(self) -> dict[str, Floats]:
