@@ -32,7 +32,7 @@ from logic_vla_training.templates import THRESHOLD_STEP_M, Filler
 from logic_vla_training.workers import on_every_core
 
 _SCENE = "warehouse"
-_NEW_LAYOUTS = range(10, 20)
+_NEW_LAYOUTS, _NEW_LAYOUTS_FOR_TUNING = range(10, 20), range(20, 30)
 _FLIGHTS_IN_A_NEW_LAYOUT = 60
 _HARD_RATE = 0.04
 _DRAWS_PER_PLACE = 150
@@ -74,7 +74,10 @@ def draw_splits(run: Run) -> Iterator[Split]:
         _Place(*group, [expert.poses[expert.groups[group]], base.poses[members]])
         for group, members in base.groups.items()
     ]
-    new = on_every_core("flights", _new_place, list(product(_NEW_LAYOUTS, run.scene.tasks)))
+    new, new_for_tuning = (
+        on_every_core("flights", _new_place, list(product(layouts, run.scene.tasks)))
+        for layouts in (_NEW_LAYOUTS, _NEW_LAYOUTS_FOR_TUNING)
+    )
     trained, held_out = bank.families["position"].templates, bank.families["position"].held_out
     with_thresholds = [template for template in bank.families["regions"].templates if re.search(r"\b[pdi]\b", template)]
     # Each split's templates, places, size and mean rate of blind satisfaction. The first three rates are the paper's.
@@ -86,13 +89,15 @@ def draw_splits(run: Run) -> Iterator[Split]:
         "regions": (with_thresholds, known, 60, 0.5),
         "new_warehouses": (trained, new, 60, 0.5),
         "development": (trained, known, 150, 0.45),
+        "development_hard": (trained, known, 60, _HARD_RATE),
+        "development_new": (trained + with_thresholds, new_for_tuning, 60, 0.5),
     }
     for name, (templates, places, size, mean_rate) in plans.items():
         rng = np.random.default_rng(zlib.crc32(name.encode()))
-        is_seen, is_published = name == "seen", name != "development"
+        is_seen, is_published = name == "seen", not name.startswith("development")
         trials, offset_m = 10 if is_published else 4, 0.0 if is_seen else THRESHOLD_STEP_M / 2
         spread = beta.ppf((np.arange(size) + 0.5) / size, 6 * mean_rate, 6 * (1 - mean_rate))
-        rates = np.full(size, mean_rate) if name == "hard" else rng.permutation(spread)
+        rates = np.full(size, mean_rate) if name.endswith("hard") else rng.permutation(spread)
         shuffled, order = rng.permutation(templates), rng.permutation(len(places))
         jobs = [
             (

@@ -581,3 +581,133 @@ splits:
   - {layout: 6, task: Fly to the orange barrel., formula: 'G[0,8](x < 5.35) or G[4,10](z < 2.15)', witnesses: [1, 1, 1, 1]}
   - {layout: 9, task: Fly to the packing table., formula: '(F[1,6](y < -2.45) and G[0,7](F[0,1](G[0,1](z > 1.65)))) or G[0,8](z > 1.75)', witnesses: [6, 0, 0, 0]}
   - {layout: 7, task: Fly to the packing table., formula: 'F[5,10](G[2,3](F[0,2](z > 3.55))) or F[4,6](G[2,5](F[0,2](y > 1.45)))', witnesses: [0, 0, 0, 0]}
+- name: development_hard
+  published: false
+  trained_on: false
+  trials: 4
+  entries:
+  - {layout: 9, task: Fly to the humanoid., formula: 'F[2,5](G[0,2](z > 3.45))', witnesses: [8, 5, 5, 5]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'G[0,3](y > -1.55) and F[3,10](G[0,2](F[0,2](z > 3.55)))', witnesses: [3, 3, 3, 3]}
+  - {layout: 1, task: Fly to the forklift., formula: 'G[4,12](y < -0.15 and y > -3.55)', witnesses: [143, 146, 143, 143]}
+  - {layout: 1, task: Fly to the cardboard boxes., formula: 'F[0,10](z > 3.45) and G[4,7](F[0,3](G[0,1](y < -3.25)))', witnesses: [38, 38, 38, 38]}
+  - {layout: 3, task: Fly to the humanoid., formula: 'F[0,9](z < 1.35) and F[0,5](z > 2.45)', witnesses: [27, 27, 27, 27]}
+  - {layout: 2, task: Fly to the orange barrel., formula: 'F[0,6](z < 1.15) and F[9,13](x < 4.95)', witnesses: [36, 98, 36, 36]}
+  - {layout: 8, task: Fly to the orange barrel., formula: 'F[1,6](y > -0.45) and G[2,4](F[0,1](x < 1.75))', witnesses: [52, 52, 14, 52]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'F[5,12](G[2,4](y < 2.75)) and F[4,6](G[1,2](x > 7.95))', witnesses: [18, 18, 18, 18]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(F[7,9](x > 6.05) and G[1,7](y < 2.45)) or G[0,8](F[2,3](x > 2.85))', witnesses: [2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the orange barrel., formula: '(G[2,13](F[0,3](z < 3.95)) or F[0,3](G[0,3](F[1,4](z > 1.85)))) and G[3,8](F[0,1](z > 2.05))', witnesses: [28, 28, 42, 28]}
+  - {layout: 6, task: Fly to the humanoid., formula: '(F[7,13](G[0,3](y > -0.35)) and F[5,8](G[0,1](F[1,3](z < 2.15)))) or G[9,15](x > 5.85)', witnesses: [21, 21, 42, 21]}
+  - {layout: 6, task: Fly to the humanoid., formula: 'F[0,2](y < -1.45)', witnesses: [12, 16, 12, 16]}
+  - {layout: 5, task: Fly to the humanoid., formula: '(G[0,2](x < 0.65) or G[0,4](F[1,3](x < 1.85))) and G[3,5](F[0,2](y > 1.65))', witnesses: [35, 18, 18, 35]}
+  - {layout: 5, task: Fly to the wet floor sign., formula: '(G[7,12](x > 9.35) or G[0,5](F[0,3](y > 1.85))) and G[4,6](F[0,3](x < 4.65))', witnesses: [63, 63, 63, 63]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(F[5,10](G[2,4](x < 5.55)) or G[2,5](F[0,1](G[1,4](x > 3.25)))) and F[0,8](G[1,2](z > 3.35))', witnesses: [6, 6, 6, 6]}
+  - {layout: 3, task: Fly to the orange barrel., formula: '(F[4,7](G[0,1](x > 4.35)) or G[4,12](F[0,3](G[0,1](x > 5.55)))) and F[2,7](G[0,1](y > -0.95))', witnesses: [197, 21, 9, 22]}
+  - {layout: 2, task: Fly to the packing table., formula: 'F[0,4](G[1,3](F[0,3](y > 3.65 and z < 1.65)))', witnesses: [27, 27, 27, 27]}
+  - {layout: 4, task: Fly to the forklift., formula: 'F[1,3](G[1,2](F[2,3](y < -4.05 and z < 1.55)))', witnesses: [20, 20, 20, 20]}
+  - {layout: 4, task: Fly to the humanoid., formula: '(F[4,12](z > 3.65) or F[0,7](G[2,3](F[0,3](y < -4.95)))) and F[1,3](z > 2.95)', witnesses: [26, 26, 26, 26]}
+  - {layout: 9, task: Fly to the forklift., formula: 'F[0,7](z > 1.95) and G[4,8](z > 2.95)', witnesses: [6, 5, 5, 5]}
+  - {layout: 2, task: Fly to the packing table., formula: 'F[0,3](z < 1.75) and F[4,7](G[2,4](F[0,2](z > 3.55)))', witnesses: [48, 34, 27, 5]}
+  - {layout: 6, task: Fly to the forklift., formula: '(F[0,2](z > 2.15) or G[4,12](z < 3.05)) and G[4,12](F[0,3](z > 2.65))', witnesses: [5, 5, 5, 5]}
+  - {layout: 0, task: Fly to the humanoid., formula: '(F[11,14](y > 4.75) or G[10,12](z > 0.45)) and G[6,9](F[2,3](x > 10.75))', witnesses: [19, 14, 23, 23]}
+  - {layout: 7, task: Fly to the humanoid., formula: 'G[8,10](z < 2.15) and G[0,13](F[0,2](G[0,1](z < 3.15)))', witnesses: [24, 24, 24, 24]}
+  - {layout: 9, task: Fly to the packing table., formula: '(G[6,12](F[1,2](z < 3.95)) or G[0,4](F[0,2](G[0,3](z < 3.55)))) and F[2,7](G[2,3](F[0,2](z > 3.55)))', witnesses: [6, 6, 18, 6]}
+  - {layout: 1, task: Fly to the orange barrel., formula: 'F[0,5](G[2,4](z < 1.75)) and G[0,2](F[1,2](G[1,2](z > 2.55)))', witnesses: [34, 9, 9, 9]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'F[2,6](G[2,4](x > 10.15)) and G[0,3](F[0,1](G[2,4](z < 1.75)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 6, task: Fly to the packing table., formula: 'F[2,4](G[0,1](y < -2.35)) and G[0,3](F[2,4](G[0,1](x < 2.45)))', witnesses: [25, 25, 19, 19]}
+  - {layout: 4, task: Fly to the packing table., formula: 'F[3,8](G[1,2](x < 5.35)) and G[2,13](F[1,2](G[0,1](y > -3.15)))', witnesses: [4, 21, 21, 4]}
+  - {layout: 7, task: Fly to the packing table., formula: 'F[6,12](G[0,3](x < 8.75)) and G[2,8](F[0,2](G[2,5](z < 2.75)))', witnesses: [80, 26, 26, 26]}
+  - {layout: 0, task: Fly to the forklift., formula: 'F[1,3](x > -1.35) and F[2,6](G[0,3](x > 7.75))', witnesses: [3, 3, 3, 3]}
+  - {layout: 4, task: Fly to the packing table., formula: '(F[1,5](G[0,3](x > 6.05)) and G[1,11](F[0,3](G[0,2](y < -2.85)))) or F[7,11](G[0,1](x > 13.25))', witnesses: [6, 6, 6, 6]}
+  - {layout: 7, task: Fly to the orange barrel., formula: '(G[0,6](z < 1.85) or G[1,6](y < 1.45)) and F[0,10](G[0,1](F[0,1](z > 3.35)))', witnesses: [9, 9, 9, 9]}
+  - {layout: 1, task: Fly to the orange barrel., formula: '(G[2,4](x > -0.25) or G[10,15](x > 5.65)) and F[2,6](G[2,5](F[0,2](z > 2.15)))', witnesses: [14, 20, 20, 20]}
+  - {layout: 0, task: Fly to the orange barrel., formula: '(F[6,9](x < 4.35) and G[0,12](F[2,3](y > 1.65))) or G[9,12](F[1,3](G[0,1](x > 8.25)))', witnesses: [8, 8, 8, 8]}
+  - {layout: 6, task: Fly to the packing table., formula: '(G[3,5](y < -0.65) or G[11,13](y < -2.95)) and F[1,11](G[0,3](F[0,1](z > 3.35)))', witnesses: [6, 6, 6, 6]}
+  - {layout: 0, task: Fly to the orange barrel., formula: 'F[2,7](G[0,3](x < 1.65 and z > 1.45))', witnesses: [28, 28, 28, 32]}
+  - {layout: 2, task: Fly to the humanoid., formula: '(G[1,7](z < 2.25) and F[0,11](G[0,2](F[0,2](z > 3.45)))) or F[0,3](G[1,4](F[1,4](z < 1.35)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 9, task: Fly to the orange barrel., formula: 'F[0,9](G[0,1](F[0,1](z > 3.55)))', witnesses: [20, 20, 20, 20]}
+  - {layout: 7, task: Fly to the cardboard boxes., formula: 'F[3,12](z > 3.55 and y < -0.45)', witnesses: [59, 64, 64, 62]}
+  - {layout: 2, task: Fly to the forklift., formula: '(G[3,15](y > -5.25) and G[0,10](F[1,4](y < -3.15))) or G[3,13](F[0,3](z > 2.65))', witnesses: [3, 3, 13, 13]}
+  - {layout: 4, task: Fly to the cardboard boxes., formula: 'F[0,3](x > 4.75 and y < -1.15)', witnesses: [84, 84, 84, 84]}
+  - {layout: 3, task: Fly to the packing table., formula: 'F[3,12](x > 5.05 and y < 2.15)', witnesses: [16, 59, 59, 16]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'F[0,4](z < 1.25 and z < 2.05)', witnesses: [11, 11, 11, 21]}
+  - {layout: 5, task: Fly to the orange barrel., formula: 'F[4,8](x > 3.65 and z > 3.25)', witnesses: [47, 9, 20, 9]}
+  - {layout: 5, task: Fly to the forklift., formula: 'F[5,7](z < 1.25 and y < -4.65)', witnesses: [27, 20, 20, 20]}
+  - {layout: 0, task: Fly to the cardboard boxes., formula: 'F[5,12](y < -2.85 and x < 2.15)', witnesses: [0, 0, 0, 0]}
+  - {layout: 0, task: Fly to the wet floor sign., formula: '(F[8,11](G[0,1](x > 6.85)) or G[0,4](F[1,3](z > 2.95))) and F[2,5](y < -3.75)', witnesses: [9, 9, 9, 9]}
+  - {layout: 5, task: Fly to the forklift., formula: 'G[0,13](y > -5.35)', witnesses: [4, 4, 4, 4]}
+  - {layout: 5, task: Fly to the forklift., formula: 'F[2,6](G[1,2](F[0,3](x < 1.95))) and G[5,11](F[0,1](G[0,2](z < 2.55)))', witnesses: [5, 5, 23, 5]}
+  - {layout: 5, task: Fly to the orange barrel., formula: '(G[0,5](z > 1.45) and G[0,6](F[0,2](G[1,4](x > 3.85)))) or G[0,6](F[1,2](G[1,2](y > -0.55)))', witnesses: [7, 7, 9, 7]}
+  - {layout: 8, task: Fly to the wet floor sign., formula: 'G[0,2](F[1,3](G[2,5](x > 4.95 and z > 1.95)))', witnesses: [6, 6, 6, 6]}
+  - {layout: 9, task: Fly to the humanoid., formula: '(G[2,5](x > 2.85) or G[0,11](F[1,2](G[0,2](z > 2.15)))) and G[0,3](F[0,2](G[0,2](y < -2.15)))', witnesses: [45, 45, 45, 45]}
+  - {layout: 4, task: Fly to the orange barrel., formula: '(G[9,11](x > 7.35) or G[1,5](F[1,4](G[0,3](y > 2.95)))) and G[0,4](F[0,2](G[0,1](x > 2.45)))', witnesses: [72, 99, 5, 27]}
+  - {layout: 3, task: Fly to the cardboard boxes., formula: '(G[0,2](z < 1.85) or G[0,6](F[1,4](G[0,1](x < 4.35)))) and G[0,6](F[0,3](G[1,2](z > 2.25)))', witnesses: [2, 2, 40, 40]}
+  - {layout: 2, task: Fly to the wet floor sign., formula: 'G[1,6](F[0,3](G[1,3](x < 6.15))) and G[0,3](F[2,5](G[0,2](z > 3.35)))', witnesses: [30, 30, 130, 9]}
+  - {layout: 7, task: Fly to the wet floor sign., formula: '(F[7,9](G[0,3](z > 2.95)) and F[5,9](G[0,1](z < 2.25))) or F[0,3](y > 3.55)', witnesses: [23, 72, 29, 23]}
+  - {layout: 4, task: Fly to the orange barrel., formula: 'G[0,5](F[0,3](x > 2.85)) and F[4,10](G[0,2](F[1,4](x < 5.65)))', witnesses: [8, 8, 8, 8]}
+  - {layout: 3, task: Fly to the packing table., formula: '(F[4,11](x > 4.85) or F[7,13](G[2,3](y < 2.75))) and F[0,2](G[0,1](F[0,2](y > 2.95)))', witnesses: [9, 9, 7, 9]}
+  - {layout: 4, task: Fly to the wet floor sign., formula: 'F[0,9](G[0,3](F[0,2](y > -0.45))) and F[0,3](G[2,5](F[2,4](y > 0.15)))', witnesses: [35, 33, 33, 35]}
+- name: development_new
+  published: false
+  trained_on: false
+  trials: 4
+  entries:
+  - {layout: 21, task: Fly to the wet floor sign., formula: 'G[5,9](F[0,2](y < -4.55 or x > 6.15))', witnesses: [7, 7, 7, 7]}
+  - {layout: 26, task: Fly to the cardboard boxes., formula: 'G[0,6](F[2,4](z > 1.45 and z > 1.05))', witnesses: [0, 0, 0, 0]}
+  - {layout: 23, task: Fly to the cardboard boxes., formula: 'G[4,7](F[0,3](G[0,1](x > 6.85)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 24, task: Fly to the wet floor sign., formula: 'F[6,9](G[0,1](dist(barrel) > 6.75))', witnesses: [6, 7, 3, 6]}
+  - {layout: 20, task: Fly to the cardboard boxes., formula: 'F[8,12](y < -5.75) or F[0,6](x > 3.85)', witnesses: [1, 0, 0, 1]}
+  - {layout: 21, task: Fly to the packing table., formula: 'F[0,6](G[0,1](y < 0.85 and x > 1.75))', witnesses: [0, 0, 0, 0]}
+  - {layout: 21, task: Fly to the cardboard boxes., formula: 'F[6,15](x < 11.75) and F[2,9](y > -1.35)', witnesses: [1, 0, 1, 0]}
+  - {layout: 27, task: Fly to the cardboard boxes., formula: 'G[1,11](dist(barrel) < 6.05 -> z > 1.85)', witnesses: [1, 1, 1, 1]}
+  - {layout: 24, task: Fly to the cardboard boxes., formula: 'G[11,15](x > 0.75) and F[8,11](G[2,4](x < 5.35))', witnesses: [0, 0, 0, 0]}
+  - {layout: 24, task: Fly to the packing table., formula: '(G[9,12](z > 1.55) and F[0,6](G[0,1](x > 7.45))) or F[11,14](G[0,1](x < 11.75))', witnesses: [2, 2, 2, 2]}
+  - {layout: 23, task: Fly to the forklift., formula: 'F[0,8](G[0,1](y < -1.85)) and F[6,8](G[0,3](F[1,3](x > 7.75)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 25, task: Fly to the forklift., formula: 'F[1,3](x > 2.25) and F[1,9](G[0,1](x > 5.15))', witnesses: [0, 0, 0, 0]}
+  - {layout: 29, task: Fly to the packing table., formula: '(G[2,8](F[2,4](x > 5.45)) or F[0,8](G[0,3](F[0,3](y < 0.15)))) and G[0,8](F[2,5](y < 5.75))', witnesses: [2, 2, 2, 2]}
+  - {layout: 29, task: Fly to the orange barrel., formula: 'F[0,4](G[1,3](F[1,4](y > -0.65)))', witnesses: [3, 3, 14, 3]}
+  - {layout: 27, task: Fly to the wet floor sign., formula: 'F[0,4](G[1,4](F[0,3](y < -1.05 or z > 3.25)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 23, task: Fly to the wet floor sign., formula: '(F[3,6](x > 6.15) or G[0,9](F[1,4](z < 2.65))) and G[0,3](F[0,3](G[0,1](x > 0.45)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 20, task: Fly to the orange barrel., formula: 'G[0,3](z < 1.65 -> F[0,1](y < 0.25))', witnesses: [0, 1, 0, 0]}
+  - {layout: 25, task: Fly to the humanoid., formula: 'F[0,4](G[0,3](F[1,3](z < 1.25))) and G[1,9](F[0,2](G[2,5](x > 2.35)))', witnesses: [7, 7, 7, 7]}
+  - {layout: 27, task: Fly to the packing table., formula: 'G[7,13](x < 9.05 -> dist(corridor) < 3.85)', witnesses: [1, 1, 1, 1]}
+  - {layout: 26, task: Fly to the wet floor sign., formula: 'G[10,12](inside(sign) > -1.35)', witnesses: [2, 2, 2, 2]}
+  - {layout: 20, task: Fly to the forklift., formula: 'F[5,7](y > 2.65 and x < 4.95)', witnesses: [0, 0, 0, 0]}
+  - {layout: 22, task: Fly to the forklift., formula: 'G[3,6](F[0,2](G[0,1](z < 3.25))) and G[6,8](F[0,3](G[0,2](z > -0.95)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 28, task: Fly to the cardboard boxes., formula: 'F[8,10](x > 10.85) or G[0,7](y > 1.25)', witnesses: [3, 3, 3, 3]}
+  - {layout: 23, task: Fly to the orange barrel., formula: 'F[6,10](dist(sign) < 5.15) and G[2,9](y > 1.55)', witnesses: [0, 0, 0, 0]}
+  - {layout: 29, task: Fly to the forklift., formula: 'F[0,10](G[0,2](z < 1.05)) or G[0,6](F[0,2](z > 2.15))', witnesses: [1, 1, 1, 1]}
+  - {layout: 24, task: Fly to the humanoid., formula: '(F[0,2](G[2,4](y < 1.65)) and F[0,7](G[0,3](F[0,3](y < 0.65)))) or G[10,13](z < 2.25)', witnesses: [1, 1, 1, 1]}
+  - {layout: 27, task: Fly to the forklift., formula: 'F[3,7](x > 4.25) and G[1,3](F[1,3](z < 2.55))', witnesses: [1, 0, 0, 0]}
+  - {layout: 20, task: Fly to the packing table., formula: '(F[5,16](x < 1.65) and G[1,12](F[0,1](G[0,1](x > 0.35)))) or G[1,16](y > -4.85)', witnesses: [3, 3, 3, 3]}
+  - {layout: 23, task: Fly to the packing table., formula: '(G[0,2](F[0,1](z < 2.85)) and F[5,8](G[0,1](F[0,1](x > 6.45)))) or G[4,9](F[0,1](z < 2.15))', witnesses: [2, 2, 2, 2]}
+  - {layout: 25, task: Fly to the cardboard boxes., formula: 'G[3,8](F[2,4](x < 7.15)) or G[5,11](F[1,2](x < 7.95))', witnesses: [0, 0, 0, 0]}
+  - {layout: 28, task: Fly to the orange barrel., formula: 'G[0,3](F[2,4](x < 3.65)) and G[2,6](F[1,2](x > 2.05))', witnesses: [8, 8, 1, 1]}
+  - {layout: 26, task: Fly to the humanoid., formula: 'F[1,4](z < 1.05) or F[0,3](G[0,3](F[0,3](z > 2.65)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 25, task: Fly to the packing table., formula: '(G[6,11](x > 4.95) or G[0,5](F[0,2](G[2,3](y > 0.05)))) and G[2,8](F[1,2](G[0,3](x < 8.65)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 26, task: Fly to the forklift., formula: '(F[0,6](G[1,2](F[0,1](z < 1.35))) and G[0,2](F[2,3](G[0,1](y < -1.35)))) or G[2,4](F[0,1](G[0,3](x > 0.35)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 24, task: Fly to the orange barrel., formula: '(y < 0.15) U[5,8] (x < 4.85)', witnesses: [3, 3, 3, 1]}
+  - {layout: 22, task: Fly to the humanoid., formula: 'F[0,7](G[1,4](z > 2.65)) or F[0,6](G[0,3](z > 2.35))', witnesses: [0, 0, 0, 0]}
+  - {layout: 26, task: Fly to the packing table., formula: 'F[5,10](x < 4.15) or G[2,5](F[2,4](G[1,2](x > 7.35)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 20, task: Fly to the humanoid., formula: 'F[0,5](inside(sign) > -7.75)', witnesses: [1, 1, 1, 1]}
+  - {layout: 20, task: Fly to the wet floor sign., formula: 'F[2,5](G[0,1](y < 0.45)) or G[5,8](F[1,3](G[0,1](z > 2.75)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 22, task: Fly to the cardboard boxes., formula: '(F[6,12](z > 3.35) and F[0,8](G[0,3](F[0,1](z > 3.15)))) or F[0,3](z > 2.25)', witnesses: [2, 1, 1, 2]}
+  - {layout: 21, task: Fly to the humanoid., formula: '(G[0,14](z > 0.95) or G[1,10](z < 3.45)) and F[0,8](G[2,5](F[0,3](y > -1.95)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 26, task: Fly to the orange barrel., formula: '(G[1,11](y > -0.95) or F[2,8](G[2,5](y < 1.95))) and F[9,11](G[0,3](x > 8.55))', witnesses: [0, 0, 0, 0]}
+  - {layout: 22, task: Fly to the wet floor sign., formula: 'G[0,6](F[0,2](G[0,1](z < 2.25 or z < 2.15)))', witnesses: [3, 3, 3, 3]}
+  - {layout: 22, task: Fly to the orange barrel., formula: 'G[1,7](y > -1.15) or G[0,6](F[0,3](z > 2.15))', witnesses: [3, 6, 6, 6]}
+  - {layout: 23, task: Fly to the humanoid., formula: 'G[4,13](dist(boxes) < 12.45) and G[5,12](dist(boxes) < 10.75)', witnesses: [2, 2, 2, 2]}
+  - {layout: 25, task: Fly to the wet floor sign., formula: 'G[6,14](y > -4.15) or G[7,12](z < 2.45)', witnesses: [0, 3, 4, 7]}
+  - {layout: 29, task: Fly to the humanoid., formula: 'G[2,5](dist(corridor) < 5.05) and F[0,7](z > 0.05)', witnesses: [1, 1, 1, 1]}
+  - {layout: 28, task: Fly to the forklift., formula: 'G[2,9](F[1,2](x < 12.25)) or G[0,5](F[2,4](G[0,3](y > -0.95)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 22, task: Fly to the packing table., formula: '(F[0,3](x > 0.15) or F[5,10](G[0,3](F[0,1](y < 3.05)))) and F[6,8](x > 4.25)', witnesses: [2, 2, 2, 2]}
+  - {layout: 21, task: Fly to the orange barrel., formula: 'G[1,3](y > 0.15) and G[0,2](F[0,3](x < 2.45))', witnesses: [0, 0, 0, 0]}
+  - {layout: 27, task: Fly to the humanoid., formula: 'G[3,9](dist(barrel) > 4.55) or F[7,9](x > 10.05)', witnesses: [0, 0, 0, 0]}
+  - {layout: 28, task: Fly to the packing table., formula: '(F[3,10](G[0,2](z > 2.45)) or G[0,8](F[2,4](G[0,3](x > -0.45)))) and F[0,6](G[0,1](x > 4.65))', witnesses: [1, 1, 1, 1]}
+  - {layout: 28, task: Fly to the wet floor sign., formula: 'G[9,15](y > 4.15 -> y > 4.75)', witnesses: [4, 3, 3, 0]}
+  - {layout: 27, task: Fly to the orange barrel., formula: '(F[2,8](z < 1.25) or F[3,10](G[0,2](x < 5.45))) and F[0,2](G[0,3](F[0,1](y > 0.35)))', witnesses: [0, 0, 0, 0]}
+  - {layout: 21, task: Fly to the forklift., formula: '(G[7,12](z > 2.55) and G[8,12](F[0,3](y > 2.35))) or G[5,8](F[0,2](x > 3.85))', witnesses: [1, 1, 1, 1]}
+  - {layout: 29, task: Fly to the cardboard boxes., formula: 'F[2,10](G[0,1](F[0,2](z < 2.05 and x > 8.35)))', witnesses: [0, 2, 2, 2]}
+  - {layout: 24, task: Fly to the forklift., formula: '(dist(humanoid) > 7.65) U[3,10] (y > 4.65)', witnesses: [2, 2, 2, 2]}
+  - {layout: 29, task: Fly to the wet floor sign., formula: '(G[4,11](F[1,3](y > 1.95)) and G[3,8](F[2,3](G[0,2](x < 7.85)))) or F[5,7](G[0,2](F[1,3](z > 3.15)))', witnesses: [1, 1, 1, 1]}
+  - {layout: 25, task: Fly to the orange barrel., formula: 'G[4,9](z < 1.65) or G[0,11](F[1,4](G[0,1](x > 4.35)))', witnesses: [2, 2, 2, 2]}
+  - {layout: 28, task: Fly to the humanoid., formula: '(F[3,10](G[1,3](x > 5.65)) or F[0,6](G[0,2](F[1,3](x < 2.55)))) and G[8,14](x > 4.15)', witnesses: [1, 1, 1, 1]}
