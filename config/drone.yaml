@@ -9,6 +9,9 @@ topics:
   # z is the height above the floor, up.
   pose: /drone/odom
   pose_type: Odometry
+  # A depth camera or a lidar. Plans are checked against it, and no task starts without it. Write '' for none.
+  scan: /drone/points
+  scan_type: PointCloud2
   # Forward, left, up and yaw rate, in the level frame of the drone's heading.
   cmd_vel: /drone/cmd_vel
   # Each must keep publishing, or the stack will not arm. Pressed means hover: it is not a kill switch.
@@ -30,10 +33,27 @@ gains:
   window_s: 0.5
   preview_s: 0.4
 
+# From the level frame of the drone's heading. A camera's optical frame, looking ahead, is [-1.5708, 0, -1.5708].
+scanner:
+  position_m: [0.0, 0.0, 0.0]
+  rpy_rad: [0.0, 0.0, 0.0]
+
+# docs/selection.md explains these.
+selection:
+  candidates: 16
+  repair: true
+  margin_m: 0.25
+  radius_m: 0.3
+  clearance_m: 0.5
+  agreement_m: 0.25
+  bend_m: 1.2
+  memory_s: 6.0
+
 # At full speed, each 0.1 s here is 0.25 m flown before the stop begins.
 timeouts:
   pose_s: 0.2
   camera_s: 0.5
+  scan_s: 0.5
   estop_s: 0.5
   heartbeat_s: 0.5
   reply_s: 5.0

@@ -6,6 +6,9 @@ topics:
   # Newer bring-up has /switched_odom, and Gazebo /odom. For the map frame: /global_pose, of type PoseStamped.
   pose: /omni_base_controller/wheel_odom
   pose_type: Odometry
+  # Plans are checked against it, and no task starts without it. Write '' for a robot that has none.
+  scan: /scan
+  scan_type: LaserScan
   cmd_vel: /omni_base_controller/cmd_vel
   # Each must keep publishing, or the robot will not arm. An HSR-C adds /emergency_stop_button and /wireless_stop_button.
   estops: [/runstop_button]
@@ -25,9 +28,26 @@ gains:
   window_s: 0.5
   preview_s: 0.2
 
+# base_range_sensor_link, from base_link.
+scanner:
+  position_m: [0.1675, 0.0, 0.1844]
+  rpy_rad: [0.0, 0.0, 0.0]
+
+# docs/selection.md explains these.
+selection:
+  candidates: 16
+  repair: true
+  margin_m: 0.08
+  radius_m: 0.25
+  clearance_m: 0.35
+  agreement_m: 0.15
+  bend_m: 0.4
+  memory_s: 0.0
+
 timeouts:
   pose_s: 0.3
   camera_s: 0.5
+  scan_s: 0.5
   estop_s: 0.5
   heartbeat_s: 0.5
   reply_s: 5.0

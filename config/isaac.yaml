@@ -25,6 +25,17 @@ gains:
   window_s: 0.5
   preview_s: 0.4
 
+# docs/selection.md explains these.
+selection:
+  candidates: 16
+  repair: true
+  margin_m: 0.25
+  radius_m: 0.3
+  clearance_m: 0.5
+  agreement_m: 0.25
+  bend_m: 1.2
+  memory_s: 6.0
+
 timeouts:
   pose_s: 0.2
   camera_s: 0.5

@@ -4,3 +4,5 @@ float64 time_s           # the prompt's
 float64 period_s
 Waypoint[] waypoints
 string error             # why there are no waypoints
+string source            # sampled, continued, repaired or waited
+string warning           # such as a clause that looks out of reach

@@ -21,6 +21,13 @@ class StopEvent:
     text: str
 
 
+@dataclass(frozen=True)
+class PlanEvent:
+    time_s: float  # of its observation
+    source: str  # sampled, continued, repaired or waited
+    warning: str
+
+
 class EpisodeResult(BaseModel, frozen=True):
     """The verdicts and bounds are None without a formula. An infinite bound is written as null too."""
 
@@ -34,11 +41,15 @@ class EpisodeResult(BaseModel, frozen=True):
     task_success: bool
     collided: bool
     stops: list[StopEvent]
+    plans: list[PlanEvent] = []
 
     @property
     def passed(self) -> bool:
         """Whether it did the task, which a collision rules out, and met its formula if it had one."""
         return self.task_success and self.verdict in ("satisfied", None)
+
+    def warned(self) -> list[PlanEvent]:
+        return [plan for plan in self.plans if plan.warning]
 
     def summary(self) -> str:
         outcome = "collided" if self.collided else "task done" if self.task_success else "task not done"

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field
 
 from logic_vla.data.regions import from_json, read_regions
 from logic_vla.data.yaml_files import FirstVersion, in_any_case
+from logic_vla.runtime.scanner import Scanner
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.runtime.watchdog import Timeouts
@@ -24,6 +26,7 @@ def _topic_name(name: str) -> str:
 
 Topic = Annotated[str, AfterValidator(_topic_name)]
 PoseType = Literal["Odometry", "PoseStamped", "PoseWithCovarianceStamped"]
+ScanType = Literal["LaserScan", "PointCloud2"]
 
 
 class Topics(Settings, frozen=True):
@@ -33,6 +36,12 @@ class Topics(Settings, frozen=True):
     pose: Topic = Field(default="pose", description="The robot's pose, at 20 Hz or more")
     pose_type: Annotated[PoseType, in_any_case(PoseType)] = Field(
         default="Odometry", description="Odometry, PoseStamped or PoseWithCovarianceStamped"
+    )
+    scan: Annotated[str, AfterValidator(lambda name: name and _topic_name(name))] = Field(
+        default="", description="A laser scanner or a depth camera; without one, plans are not checked for collisions"
+    )
+    scan_type: Annotated[ScanType, in_any_case(ScanType)] = Field(
+        default="LaserScan", description="LaserScan or PointCloud2"
     )
     cmd_vel: Topic = Field(default="cmd_vel", description="The base's velocity command: geometry_msgs/Twist")
     estops: tuple[Topic, ...] = Field(
@@ -49,6 +58,8 @@ class Topics(Settings, frozen=True):
         return Topics(
             image=moved(self.image),
             pose=moved(self.pose),
+            scan=moved(self.scan),
+            scan_type=self.scan_type,
             cmd_vel=moved(self.cmd_vel),
             estops=tuple(map(moved, self.estops)),
             bumpers=tuple(map(moved, self.bumpers)),
@@ -60,6 +71,8 @@ class RobotConfig(Settings, frozen=True):
     topics: Topics
     limits: Limits = Limits()
     gains: Gains = Gains()
+    scanner: Scanner = Scanner()
+    selection: Selection = Selection()
     timeouts: Timeouts = Timeouts()
 
 

@@ -1,14 +1,18 @@
-"""Carries prompts to the policy server and chunks back. The only node that may block."""
+"""Asks the policy server for candidates, and publishes the chunk chosen from them. The only node that may block."""
 
 import os
+import time
 
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import RunOptions
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_prompt, write_chunk
+from logic_vla.runtime.budget import CandidateBudget
 from logic_vla.runtime.chunk import ChunkError
-from logic_vla.runtime.planning import plan_chunk
+from logic_vla.runtime.planning import Decision, Planner, load_planning
+from logic_vla.runtime.selection import Selection
+from logic_vla.runtime.tracker import Limits
 from logic_vla.runtime.watchdog import Timeouts
 from logic_vla.serving.client import RemotePolicy, ServerError
 from logic_vla.serving.wire import API_KEY_VARIABLE
@@ -24,6 +28,11 @@ class PolicyNode(Shell):
             api_key=os.environ.get(API_KEY_VARIABLE),
             timeout_s=self.declare_settings("timeouts", Timeouts).reply_s,
         )
+        self._selection = self.declare_settings("selection", Selection)
+        self._limits = self.declare_settings("limits", Limits)
+        self._budget = CandidateBudget(self._selection.candidates)
+        self._planner: Planner | None = None
+        load_planning()
         self._chunks = self.create_publisher(msg.Chunk, "chunk", 10)
         self._status = self.create_publisher(msg.PolicyStatus, "policy_status", 1)
         self.create_subscription(msg.Prompt, "prompt", self._on_prompt, 1)
@@ -38,11 +47,25 @@ class PolicyNode(Shell):
 
     def _on_prompt(self, message: msg.Prompt) -> None:
         try:
-            chunk = write_chunk(plan_chunk(self._policy, message.task_id, read_prompt(message)))
+            decision = self._decide(message)
+            chunk = write_chunk(decision.chunk)
+            chunk.source, chunk.warning = decision.source, decision.warning
         except (ServerError, InputError, ChunkError) as error:
             chunk = msg.Chunk(task_id=message.task_id, time_s=message.time_s, error=str(error))
         self._chunks.publish(chunk)
         self.say("failure", chunk.error)
+
+    def _decide(self, message: msg.Prompt) -> Decision:
+        (task, prompt), card, asked_s = read_prompt(message), self._policy.card, time.monotonic()
+        if self._planner is None or self._planner.task_id != task.id:
+            self._planner = Planner(card, task, self._selection, self._limits)
+        try:
+            proposal = self._policy.propose(self._planner.question(prompt), self._budget.candidates)
+            return self._planner.decide(prompt, proposal)
+        finally:
+            self._budget.took(time.monotonic() - asked_s, card)
+            if self._budget.candidates < self._selection.candidates:
+                self.say("budget", "The policy is slow, so it is asked for fewer than selection.candidates.")
 
     def leave(self) -> None:
         self._policy.close()

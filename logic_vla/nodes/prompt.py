@@ -6,7 +6,7 @@ from builtin_interfaces.msg import Time
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2
 
 import logic_vla.msg as msg
 from logic_vla.action import RunTask
@@ -14,6 +14,7 @@ from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import RegionSources, RunOptions, Topics
 from logic_vla.nodes.robot_messages import read_image, seconds
+from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_task
 from logic_vla.runtime.chunk import ChunkError
@@ -29,7 +30,10 @@ class PromptNode(Shell):
         self._topics, options = self.declare_settings("topics", Topics), self.declare_settings("run", RunOptions)
         timeouts = self.declare_settings("timeouts", Timeouts)
         regions = self.declare_settings("regions", RegionSources).read()
-        self._supervisor = Supervisor(timeouts, origin_at_start=options.origin == "start", regions=regions)
+        self._supervisor = Supervisor(
+            timeouts, origin_at_start=options.origin == "start", regions=regions, has_scanner=bool(self._topics.scan)
+        )
+        self._warning = ""
         self._running: tuple[ServerGoalHandle, Future] | None = None
         self._policy_problem = "The policy node is silent."
 
@@ -37,6 +41,8 @@ class PromptNode(Shell):
         self._prompts = self.create_publisher(msg.Prompt, "prompt", 1)
         self.listen_to_pose(self._topics, self._on_pose)
         self.create_subscription(Image, "frame", self._on_frame, 1)
+        if self._topics.scan:
+            self.create_subscription(PointCloud2, "points", self._on_points, 1)
         self.create_subscription(msg.Chunk, "chunk", self._on_chunk, 10)
         self.create_subscription(msg.PolicyStatus, "policy_status", self._on_policy, 1)
         self.create_subscription(msg.TrackerStatus, "tracker_status", self._on_tracker, 1)
@@ -59,6 +65,10 @@ class PromptNode(Shell):
     def _on_frame(self, message: Image) -> None:
         self._supervisor.see_frame(read_image(message), self.heard_s(message.header.stamp))
 
+    def _on_points(self, message: PointCloud2) -> None:
+        stamp = message.header.stamp
+        self._supervisor.see_scan(read_scan(message), seconds(stamp), self.heard_s(stamp))
+
     def _on_policy(self, message: msg.PolicyStatus) -> None:
         self._supervisor.card, self._policy_problem = read_card(message), message.problem
 
@@ -73,6 +83,9 @@ class PromptNode(Shell):
             self._supervisor.see_chunk(read_chunk(message), self.now_s())
         except ChunkError as error:
             self._supervisor.see_failure(message.task_id, str(error), self.now_s())
+        if message.warning and self._supervisor.task and self._supervisor.task.id == message.task_id:
+            self._warning = message.warning
+            self.get_logger().warning(message.warning)
         self._tick()  # the clock may have started, and the tracker should hear at once
 
     async def _run_task(self, handle: ServerGoalHandle) -> RunTask.Result:
@@ -84,7 +97,7 @@ class PromptNode(Shell):
         except InputError as error:
             outcome = Outcome("refused", str(error), MonitorReport())
         else:
-            self._running = handle, Future(executor=self.executor)
+            self._running, self._warning = (handle, Future(executor=self.executor)), ""
             outcome = await self._running[1]
 
         if outcome.succeeded:
@@ -103,10 +116,10 @@ class PromptNode(Shell):
             self._queued = None
         if self._running and self._running[0].is_cancel_requested:
             supervisor.cancel()
-        observation = supervisor.step(now_s, time.monotonic())
+        prompt = supervisor.step(now_s, time.monotonic())
         self._tasks.publish(write_task(supervisor.task, self.sender, self.stamp()))
-        if observation and supervisor.task:
-            self._prompts.publish(write_prompt(supervisor.task.id, observation, self.stamp()))
+        if prompt and supervisor.task:
+            self._prompts.publish(write_prompt(supervisor.task, prompt, self.stamp()))
         if self._running and (outcome := supervisor.take_outcome()):
             self._running[1].set_result(outcome)
             self._running = None
@@ -124,7 +137,7 @@ class PromptNode(Shell):
             state, detail = "holding", f"{hold}; waiting for {needs}" if needs else hold
             self.say("progress", f"Holding: {detail}.")
         else:
-            state, detail = "running", ""
+            state, detail = "running", self._warning
             self.say("progress", "Running.")
         if self._running:
             time_s = 0.0 if started_s is None else now_s - started_s
@@ -136,6 +149,7 @@ class PromptNode(Shell):
         how_to_arm = f"call {self.resolve_service_name('arm')} with true"
         words = {
             "camera": f"fresh frames on {self._topics.image}",
+            "scan": f"fresh scans on {self._topics.scan}",
             "pose": f"fresh poses on {self._topics.pose}",
             "tracker": "the tracker node",
             "monitor": "the monitor node",

@@ -10,8 +10,10 @@ from builtin_interfaces.msg import Time
 import logic_vla.msg as msg
 from logic_vla.data.regions import as_json, from_json
 from logic_vla.nodes.robot_messages import read_image, write_image
+from logic_vla.nodes.scan_messages import read_scan, write_cloud
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk, ChunkError
+from logic_vla.runtime.prompter import Prompt
 from logic_vla.runtime.proposal import Observation
 from logic_vla.runtime.reports import DriverReport, MonitorReport
 from logic_vla.runtime.task import Task
@@ -54,9 +56,16 @@ def read_task(message: msg.Task) -> Task | None:
     )
 
 
-def write_prompt(task_id: str, observation: Observation, stamp: Time) -> msg.Prompt:
+def write_prompt(task: Task, prompt: Prompt, stamp: Time) -> msg.Prompt:
+    observation = prompt.observation
     return msg.Prompt(
-        task_id=task_id,
+        task_id=task.id,
+        duration_s=float(task.duration_s),
+        period_s=float(task.period_s),
+        stop_on_violation=task.stop_on_violation,
+        history=[_write_pose(pose) for pose in prompt.history],
+        latency_s=float(prompt.latency_s),
+        obstacles=[] if prompt.obstacles is None else [write_cloud(prompt.obstacles, stamp)],
         instruction=observation.task,
         spec=observation.spec or "",
         regions_json=as_json(observation.regions),
@@ -66,11 +75,17 @@ def write_prompt(task_id: str, observation: Observation, stamp: Time) -> msg.Pro
     )
 
 
-def read_prompt(message: msg.Prompt) -> Observation:
-    pose, regions = np.array(_read_pose(message.pose)), from_json(message.regions_json)
-    return Observation(
-        read_image(message.image), pose, message.time_s, message.instruction, message.spec or None, regions
+def read_prompt(message: msg.Prompt) -> tuple[Task, Prompt]:
+    """The task has only what planning needs of it."""
+    words, regions = (message.instruction, message.spec or None), from_json(message.regions_json)
+    task = Task(
+        message.task_id, *words, message.duration_s, message.period_s, message.stop_on_violation, regions=regions
     )
+    observation = Observation(
+        read_image(message.image), np.array(_read_pose(message.pose)), message.time_s, *words, regions
+    )
+    history = np.reshape([_read_pose(pose) for pose in message.history], (-1, 4))
+    return task, Prompt(observation, history, message.latency_s, next(map(read_scan, message.obstacles), None))
 
 
 def write_chunk(chunk: Chunk) -> msg.Chunk:

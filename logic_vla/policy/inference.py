@@ -1,18 +1,20 @@
 """A checkpoint as a `Policy`."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint
-from logic_vla.policy.flow import sample_actions
-from logic_vla.policy.lora import adapters_disabled
+from logic_vla.policy.tuned import Committed, TunedNetwork
 from logic_vla.runtime.admission import admit, known_instruction, policy_graph
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Observation, Proposal
+
+_CHUNKS_IN_THE_CACHE = 32  # on a processor, larger batches are slower
 
 
 def best_device() -> torch.device:
@@ -24,6 +26,7 @@ class VlaPolicy:
         self._device = best_device()
         self._network = checkpoint.network.to(self._device).eval()
         self._transforms = checkpoint.transforms
+        self._tuned = cache(lambda adapted: TunedNetwork(self._network, adapted=adapted))
         self._generator = self.noise_source(seed)
 
     @property
@@ -38,14 +41,23 @@ class VlaPolicy:
     def propose(self, observation: Observation, candidates: int = 1) -> Proposal:
         return self.propose_batch([observation], [self._generator], candidates)[0]
 
-    @torch.no_grad()
     def propose_batch(
         self, observations: Sequence[Observation], generators: Sequence[torch.Generator], candidates: int = 1
     ) -> list[Proposal]:
         """Each observation takes its noise from its own generator. All of them have a formula, or none has."""
+        size = len(observations) if self._device.type == "cuda" else max(1, _CHUNKS_IN_THE_CACHE // candidates)
+        parts = (slice(first, first + size) for first in range(0, len(observations), size))
+        return [one for part in parts for one in self._propose(observations[part], generators[part], candidates)]
+
+    @torch.no_grad()
+    def _propose(
+        self, observations: Sequence[Observation], generators: Sequence[torch.Generator], candidates: int
+    ) -> list[Proposal]:
         network, transforms, config = self._network, self._transforms, self._network.pi05.config
         for seen in observations:
             admit(self.card, seen.task, seen.spec, seen.regions)
+            if len(seen.committed) > config.chunk_size:
+                raise InputError(f"{len(seen.committed)} waypoints are committed, but a chunk has {config.chunk_size}.")
         specs = [
             transforms.spec(policy_graph(seen.spec, seen.regions)) for seen in observations if seen.spec is not None
         ]
@@ -60,13 +72,12 @@ class VlaPolicy:
             self._device,
         )
         shape = candidates, config.chunk_size, config.max_action_dim
-        noise = torch.cat([torch.randn(shape, generator=generator) for generator in generators]).to(self._device)
-        with nullcontext() if specs else adapters_disabled(network):
-            actions = sample_actions(network, network.prefix(*inputs).repeated(candidates), noise).cpu()
-        return [
-            transforms.proposal(own, seen.pose)
-            for own, seen in zip(actions.split(candidates), observations, strict=True)
-        ]
+        noise = torch.stack([torch.randn(shape, generator=generator) for generator in generators]).to(self._device)
+        committed = Committed(*(part.to(self._device) for part in transforms.committed(observations, shape[-1])))
+        image, spec = network.image_tokens(inputs.pixels), network.spec_tokens(inputs.graphs)
+        prefix = network.prefix_tokens(image, inputs.tokens, spec)
+        actions = self._tuned(bool(specs)).sample(prefix, noise, committed).cpu()
+        return [transforms.proposal(own, seen.pose) for own, seen in zip(actions, observations, strict=True)]
 
 
 def load_policy(folder: Path, seed: int | None = None) -> VlaPolicy:

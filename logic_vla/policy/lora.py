@@ -25,9 +25,17 @@ class _FoldingLinear(Linear):
         down, up, base = self.lora_A["default"].weight, self.lora_B["default"].weight, self.base_layer
         if self.disable_adapters or base.weight.numel() > _FOLD_BELOW * (down.numel() + up.numel()):
             return super().forward(x)
-        with torch.autocast(x.device.type, enabled=False):
-            weight = torch.addmm(base.weight, up, down, alpha=self.scaling["default"])
-        return nn.functional.linear(x, weight, base.bias)
+        return nn.functional.linear(x, merged_weight(self), base.bias)
+
+
+def merged_weight(layer: nn.Linear | Linear, adapted: bool = True) -> Tensor:
+    """A linear layer's weight, plus its adapter if it has one and `adapted` asks for it."""
+    weight = layer.weight
+    if not (adapted and isinstance(layer, LoraLayer)):
+        return weight
+    down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
+    with torch.autocast(weight.device.type, enabled=False):
+        return torch.addmm(weight.to(up.dtype), up, down, alpha=layer.scaling["default"]).to(weight.dtype)
 
 
 def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:

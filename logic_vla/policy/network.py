@@ -1,6 +1,7 @@
 """transformers' pi0.5 split into its two passes, with specification tokens appended to the prefix."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,15 @@ from transformers.models.gemma.modeling_gemma import apply_rotary_pos_emb
 from logic_vla.policy.encoder import SpecEncoder
 
 PADDING_TOKEN = 0
+
+
+class PrefixTokens(NamedTuple):
+    """What goes into the backbone: image, text and specification tokens, which all see each other."""
+
+    embeddings: Tensor  # (batch, tokens, width)
+    valid: Tensor  # (batch, tokens), false on padding
+    positions: Tensor
+    action_position: Tensor  # (batch,), of the first action token
 
 
 @dataclass(frozen=True)
@@ -51,10 +61,12 @@ class VlaNetwork(nn.Module):
         return self.spec_encoder(graphs)
 
     def fuse(self, image: Tensor, tokens: Tensor, spec: Tensor | None) -> Prefix:
-        """Runs the backbone over image, text and specification tokens, which all see each other.
+        embeddings, valid, positions, action_position = self.prefix_tokens(image, tokens, spec)
+        keys_values = self.keys_values(embeddings, attention_bias(valid, embeddings.dtype), positions)
+        return Prefix(keys_values, valid, action_position)
 
-        With fewer formulas than observations, each formula serves an equal run of them.
-        """
+    def prefix_tokens(self, image: Tensor, tokens: Tensor, spec: Tensor | None) -> PrefixTokens:
+        """With fewer formulas than observations, each formula serves an equal run of them."""
         vlm = self.pi05.model.vlm
         text = vlm.get_input_embeddings()(tokens)
         embeddings = torch.cat([image.to(text.dtype), text], dim=1)
@@ -66,8 +78,7 @@ class VlaNetwork(nn.Module):
             # They share the last text token's position, so the actions stay where the base learned them.
             counted = nn.functional.pad(valid, (0, spec.shape[1]), value=False)
             valid = nn.functional.pad(valid, (0, spec.shape[1]), value=True)
-        keys_values = self.keys_values(embeddings, _attention_bias(valid, text.dtype), counted.cumsum(dim=1) - 1)
-        return Prefix(keys_values, valid, counted.sum(dim=1))
+        return PrefixTokens(embeddings, valid, counted.cumsum(dim=1) - 1, counted.sum(dim=1))
 
     def keys_values(self, hidden: Tensor, bias: Tensor, positions: Tensor) -> list[tuple[Tensor, Tensor]]:
         """The backbone, stopped at its last layer's keys and values, since the expert reads nothing after them."""
@@ -91,12 +102,12 @@ class VlaNetwork(nn.Module):
         hidden = self.pi05.model.dit(
             inputs_embeds=actions,
             timestep_embeds=time,
-            attention_mask=_attention_bias(nn.functional.pad(prefix.valid, (0, length), value=True), actions.dtype),
+            attention_mask=attention_bias(nn.functional.pad(prefix.valid, (0, length), value=True), actions.dtype),
             position_ids=prefix.action_position[:, None] + torch.arange(length, device=actions.device),
             cache=DynamicCache(prefix.keys_values),  # a new one, because the expert appends to it
         ).last_hidden_state
         return self.pi05.action_out_proj(hidden).float()
 
 
-def _attention_bias(valid: Tensor, dtype: torch.dtype) -> Tensor:
+def attention_bias(valid: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.where(valid, 0.0, torch.finfo(dtype).min).to(dtype)[:, None, None, :]

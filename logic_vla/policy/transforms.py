@@ -20,8 +20,9 @@ from logic_vla.errors import InputError
 from logic_vla.policy.encoder import batch_graphs, graph_tensors
 from logic_vla.policy.network import PADDING_TOKEN
 from logic_vla.policy.spelling import spelled
+from logic_vla.policy.tuned import Committed
 from logic_vla.runtime.card import PolicyCard
-from logic_vla.runtime.proposal import Proposal
+from logic_vla.runtime.proposal import Observation, Proposal
 from logic_vla.stl.graph import SyntaxGraph
 
 STATE_BINS = 256
@@ -145,6 +146,15 @@ class Transforms:
     def targets(self, actions: Floats, padded_dimensions: int) -> Tensor:
         scaled = torch.from_numpy(self.normalisation.actions.apply(actions)).float()
         return torch.nn.functional.pad(scaled, (0, padded_dimensions - ACTION_DIMENSIONS))
+
+    def committed(self, observations: Sequence[Observation], padded_dimensions: int) -> Committed:
+        offsets = np.full((len(observations), self.card.chunk_length, ACTION_DIMENSIONS), np.nan)
+        for row, seen in zip(offsets, observations, strict=True):
+            row[: len(seen.committed), :4] = pose_offset(seen.committed, seen.pose)
+        actions = self.targets(offsets, padded_dimensions)[:, None]
+        mask = actions.isfinite()
+        mask[..., ACTION_DIMENSIONS:] = False
+        return Committed(actions.nan_to_num(), mask)
 
     def offsets(self, actions: Tensor) -> Tensor:
         """The inverse of `targets`, which gradients pass through."""

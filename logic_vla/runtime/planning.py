@@ -1,14 +1,158 @@
-"""From an observation to the chunk that will be driven."""
+"""From a policy's candidates to the chunk that will be driven (docs/selection.md)."""
 
+import importlib
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from logic_vla.data.poses import Floats, wrap_angle
+from logic_vla.runtime.candidates import Destination, consistent, resampled, whole_paths
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk
-from logic_vla.runtime.proposal import Observation, Policy, Proposal
+from logic_vla.runtime.following import Follower
+from logic_vla.runtime.forecast import Forecast
+from logic_vla.runtime.obstacles import Obstacles
+from logic_vla.runtime.prompter import Prompt
+from logic_vla.runtime.proposal import Observation, Proposal
+from logic_vla.runtime.repair import repaired
+from logic_vla.runtime.scoring import Scorer
+from logic_vla.runtime.selection import Selection
+from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
+from logic_vla.runtime.tracker import Limits
+from logic_vla.runtime.waiting import stopped_short
+
+Source = Literal["sampled", "continued", "repaired", "waited"]
+
+_BRAKING_S = 1.0  # the next chunk may not come in time to stop the robot, so this much after a chunk counts with it
+_BLOCKED = "No plan clears the obstacles in the scan, so the robot stops short of them."
 
 
-def plan_chunk(policy: Policy, task_id: str, observation: Observation) -> Chunk:
-    return chosen_chunk(policy.card, task_id, observation, policy.propose(observation))
+@dataclass(frozen=True)
+class Decision:
+    chunk: Chunk
+    source: Source
+    warning: str = ""  # each is given once in a task
 
 
-def chosen_chunk(card: PolicyCard, task_id: str, observation: Observation, proposal: Proposal) -> Chunk:
-    """One sample, executed as drawn. Raises ChunkError if it is misshapen or not finite."""
-    return Chunk(task_id, observation.time_s, card.period_s, proposal.candidates[0])
+class Planner:
+    """For one task. It remembers the plan in force, which runs on past its chunk to the end of the drive."""
+
+    def __init__(self, card: PolicyCard, task: Task, settings: Selection, limits: Limits) -> None:
+        self.task_id = task.id
+        self._card, self._task, self._settings = card, replace(task, period_s=card.period_s), settings
+        self._follower = Follower(limits, card.period_s)
+        self._forecast, self._obstacles = Forecast(self._task), Obstacles(settings, is_flat=limits.max_climb_mps == 0)
+        self._last_sample = math.ceil(task.duration_s / card.period_s - TIME_TOLERANCE_S)
+        self._rng = np.random.default_rng(0)
+        self._plan: Floats | None = None  # (samples, 4), from the clock's 0
+        self._chunk: Chunk | None = None
+        self._warned: set[str] = set()
+
+    def question(self, prompt: Prompt) -> Observation:
+        """What to ask the policy."""
+        observation = prompt.observation
+        if self._settings.candidates == 1 or self._chunk is None:
+            return observation
+        past = self._committed(prompt)[0]
+        places = observation.time_s / self._card.period_s + np.arange(1, self._card.chunk_length)
+        return replace(observation, committed=resampled(past[None], places[places < len(past) - 0.5])[0])
+
+    def decide(self, prompt: Prompt, proposal: Proposal) -> Decision:
+        """Raises ChunkError if the proposal holds nothing that can be driven."""
+        card, settings, observation = self._card, self._settings, prompt.observation
+        if settings.candidates == 1:
+            return Decision(Chunk(self.task_id, observation.time_s, card.period_s, proposal.candidates[0]), "sampled")
+        proposal = consistent(proposal, card.lookahead_stride, settings.agreement_m)
+        self._obstacles.see(prompt.obstacles, observation.time_s)
+        past, velocity = self._committed(prompt)
+        past, start = past[:-1], past[-1]
+        samples = np.arange(len(past), max(self._last_sample, len(past) + 1) + 1)
+        destination = Destination.agreed(proposal, settings.agreement_m)
+        wishes = whole_paths(card, observation, proposal, samples * card.period_s)
+        if self._plan is not None:
+            wishes = np.concatenate([wishes, _on_branch_of(start, resampled(self._plan[None], samples))])
+        spacing = max(1, int(2 * settings.radius_m / (self._follower.limits.max_speed_mps * card.period_s)))
+        scorer = Scorer(settings, self._forecast, self._obstacles, destination, past, start, spacing)
+        drivable = partial(self._follower.follow, pose=start, velocity=velocity)
+
+        wishes = destination.aimed(wishes)
+        plans = drivable(wishes)
+        costs = scorer.costs(plans)
+        usual = plans.mean(axis=0) if self._plan is None else plans[-1]
+        changes_m = np.linalg.norm((plans - usual)[..., :3], axis=-1).mean(axis=1)
+        is_old = np.arange(len(plans)) == len(proposal.candidates)  # it rests on an older image, so it comes last
+        best = np.lexsort([changes_m, is_old, np.maximum(costs, scorer.negligible)])[0]
+        plan = plans[best]
+        source: Source = "continued" if is_old[best] else "sampled"
+        if settings.repair and costs[best] > scorer.negligible:
+            better, cost = repaired(wishes, costs, drivable, scorer, self._bends_m, self._rng)
+            if cost < costs[best] - scorer.negligible:
+                plan, source = better, "repaired"
+        warning = self._warning(scorer, plan)
+
+        places = observation.time_s / card.period_s + np.arange(1, card.chunk_length + 1)
+        stretch = max(2, math.ceil(places[-1] + _BRAKING_S / card.period_s) - len(past))
+        waiting = stopped_short(plan, stretch, drivable, scorer, task_comes_first=not self._task.stop_on_violation)
+        if waiting is not None:
+            if scorer.collides(plan[None, :stretch])[0]:
+                warning = warning or self._once("blocked", _BLOCKED)
+            plan, source = waiting, "waited"
+        self._plan = np.concatenate([past, plan])
+        self._chunk = Chunk(self.task_id, observation.time_s, card.period_s, resampled(self._plan[None], places)[0])
+        return Decision(self._chunk, source, warning)
+
+    @property
+    def _bends_m(self) -> Floats:
+        """Without a scan, no space is known to be free but where the policy goes."""
+        can_climb = self._follower.limits.max_climb_mps > 0
+        return self._settings.bend_m * self._obstacles.sensed * np.array([1, 1, can_climb], np.float64)
+
+    def _committed(self, prompt: Prompt) -> tuple[Floats, Floats]:
+        """The poses from the clock's 0 to when the answer is due, and the velocity then."""
+        observation, period_s = prompt.observation, self._card.period_s
+        history = np.concatenate([prompt.history, observation.pose[None]])
+        if self._chunk is None or self._plan is None:
+            return history, np.zeros(4)
+        now = len(prompt.history)
+        samples = now + np.arange(-1, math.ceil(prompt.latency_s / period_s - TIME_TOLERANCE_S) + 1)
+        driven = np.minimum(samples, self._chunk.end_s / period_s)  # past its chunk's end the robot stands
+        ahead = _on_branch_of(observation.pose, resampled(self._plan[None], driven))[0]
+        if (
+            math.dist(self._chunk.pose_at(observation.time_s)[:3], observation.pose[:3])
+            > 2 * self._settings.agreement_m
+        ):
+            # It was held up or pushed, and is on its way back.
+            caught_up = self._follower.follow(ahead[None, 1:], observation.pose, np.zeros(4))[0]
+            ahead = np.concatenate([observation.pose[None], caught_up])
+        return np.concatenate([prompt.history, ahead[1:]]), (ahead[-1] - ahead[-2]) / period_s
+
+    def _warning(self, scorer: Scorer, plan: Floats) -> str:
+        robustness = self._forecast.final(scorer.past, plan[None])[:, 0]
+        for index in robustness.argsort():
+            if robustness[index] < 0 <= scorer.attainable[index, 0]:
+                clause = str(self._forecast.clauses[index])
+                text = f"{clause} looks out of reach: the best plan for the task misses it by {-robustness[index]:.2f}."
+                if warning := self._once(clause, text):
+                    return warning
+        return ""
+
+    def _once(self, subject: str, warning: str) -> str:
+        is_new = subject not in self._warned
+        self._warned.add(subject)
+        return warning if is_new else ""
+
+
+def load_planning() -> None:
+    """Loads or compiles the machine code now, so that no task waits for it."""
+    importlib.import_module("logic_vla.stl.compiled")
+    forecast, rest = Forecast(Task("", "", "G(x > 0)", 1.0, 0.1)), np.zeros((1, 2, 4))
+    forecast.final(rest[0], Follower(Limits(), 0.1).follow(rest, rest[0, 0], rest[0, 0]))
+
+
+def _on_branch_of(pose: Floats, paths: Floats) -> Floats:
+    """The paths, with whole turns added so that their yaw starts near the pose's."""
+    apart = paths[0, 0, 3] - pose[3]
+    return paths + np.array([0, 0, 0, wrap_angle(apart) - apart])

@@ -10,6 +10,8 @@ from logic_vla.data.poses import Floats
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.stl import Regions
 
+MAX_CANDIDATES = 64
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -19,6 +21,7 @@ class Observation:
     task: str
     spec: str | None = None  # None asks for the STL-blind base
     regions: Regions = field(default_factory=dict)  # those that the formula names
+    committed: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # the first waypoints, if they are fixed
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Takes one task at a time from its submission to its outcome."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,13 @@ from logic_vla.errors import InputError
 from logic_vla.runtime.admission import admit, named_regions
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk
-from logic_vla.runtime.prompter import Prompter
-from logic_vla.runtime.proposal import Observation
+from logic_vla.runtime.prompter import Prompt, Prompter, Scan
 from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
 from logic_vla.runtime.stops import Reason, Stop
 from logic_vla.runtime.task import Task
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
+
+_POSES_KEPT = 200  # to place a scan by the pose at its own time
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,12 @@ class Supervisor:
     """A goal waits for a card, is admitted, waits for every input, runs, and leaves an outcome."""
 
     def __init__(
-        self, timeouts: Timeouts, *, origin_at_start: bool = False, regions: stl.Regions | None = None
+        self,
+        timeouts: Timeouts,
+        *,
+        origin_at_start: bool = False,
+        regions: stl.Regions | None = None,
+        has_scanner: bool = False,
     ) -> None:
         """`regions` are those that a formula may name, in the formula's frame."""
         self.goal: Goal | None = None
@@ -44,10 +51,12 @@ class Supervisor:
         self._outcome: Outcome | None = None
         self._monitor = MonitorReport()
         self._image_rgb: NDArray[np.uint8] = np.zeros((0, 0, 3), np.uint8)
-        self._pose, self._pose_stamp_s = np.zeros(4), 0.0
+        self._poses: deque[tuple[Floats, float]] = deque(maxlen=_POSES_KEPT)  # with their stamps
+        self._scanned: tuple[Floats, float] | None = None
         self._reply = Watchdog(timeouts.reply_s + timeouts.heartbeat_s)  # the client's own deadline comes first
         self._watchdogs = {
             "camera": Watchdog(timeouts.camera_s),
+            **({"scan": Watchdog(timeouts.scan_s)} if has_scanner else {}),
             "pose": Watchdog(timeouts.pose_s),
             "tracker": Watchdog(timeouts.heartbeat_s),
             "monitor": Watchdog(timeouts.heartbeat_s),
@@ -82,8 +91,14 @@ class Supervisor:
 
     def see_pose(self, pose: Floats, stamp_s: float, heard_s: float) -> None:
         if np.isfinite(pose).all():
-            self._pose, self._pose_stamp_s = pose, stamp_s
+            self._poses.append((pose, stamp_s))
             self._watchdogs["pose"].feed(heard_s)
+            if self._prompter:
+                self._prompter.see_pose(pose, stamp_s)
+
+    def see_scan(self, points: Floats, stamp_s: float, heard_s: float) -> None:
+        self._scanned = points, stamp_s
+        self._watchdogs["scan"].feed(heard_s)
 
     def see_driver(self, report: DriverReport, heard_s: float) -> None:
         self.driver_report = report
@@ -105,12 +120,12 @@ class Supervisor:
                 self._finish("policy_failed", message)
 
     def missing(self, monotonic_s: float) -> list[str]:
-        """Of camera, pose, tracker, monitor, policy and arming, those that a task would have to wait for."""
+        """Of camera, scan, pose, tracker, monitor, policy and arming, those that a task would have to wait for."""
         missing = [name for name, watchdog in self._watchdogs.items() if watchdog.expired(monotonic_s)]
         return missing + ([] if self.card else ["policy"]) + ([] if self.driver_report.armed else ["arming"])
 
-    def step(self, now_s: float, monotonic_s: float) -> Observation | None:
-        """Returns an observation when the policy should be asked."""
+    def step(self, now_s: float, monotonic_s: float) -> Prompt | None:
+        """Returns a prompt when the policy should be asked."""
         if self.goal and self.card and not self._prompter:
             self._admit(self.goal, self.card)
         if self._prompter and self._prompter.asked_s is not None and self._reply.expired(monotonic_s):
@@ -124,7 +139,13 @@ class Supervisor:
         if not prompter.task.id == self.driver_report.task_id == self._monitor.task_id:
             return None
         self._reply.feed(monotonic_s)
-        return prompter.ask(self._image_rgb, self._pose, self._pose_stamp_s, now_s)
+        return prompter.ask(self._image_rgb, self._scan(), *self._poses[-1], now_s)
+
+    def _scan(self) -> Scan | None:
+        if self._scanned is None:
+            return None
+        points, stamp_s = self._scanned
+        return Scan(points, min(self._poses, key=lambda seen: abs(seen[1] - stamp_s))[0])
 
     def _admit(self, goal: Goal, card: PolicyCard) -> None:
         try:

@@ -10,6 +10,7 @@ from logic_vla.runtime.settings import Settings
 class Timeouts(Settings, frozen=True):
     pose_s: float = Field(default=0.3, gt=0, description="Age of the pose at which the robot holds, s")
     camera_s: float = Field(default=0.5, gt=0, description="Age of the frame at which no chunk is requested, s")
+    scan_s: float = Field(default=0.5, gt=0, description="Age of the scan at which no chunk is requested, s")
     estop_s: float = Field(default=0.5, gt=0, description="Silence on an emergency-stop topic that disarms, s")
     heartbeat_s: float = Field(default=0.5, gt=0, description="Silence of another node that ends a task, s")
     reply_s: float = Field(default=5.0, gt=0, description="Wait for the policy's reply, s")

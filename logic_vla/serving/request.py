@@ -8,26 +8,28 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 from logic_vla.data.regions import Shapes, as_shapes, from_shapes
 from logic_vla.errors import InputError, validation_summary
 from logic_vla.runtime.admission import named_regions
-from logic_vla.runtime.proposal import Observation
+from logic_vla.runtime.proposal import MAX_CANDIDATES, Observation
 
-MAX_CANDIDATES = 64
 MAX_REGIONS = 256
 MAX_REQUEST_BYTES = 16 * 2**20  # a raw 2560x1440 frame fits
 _MAX_TEXT_LENGTH = 10_000
+_MAX_COMMITTED = 1000  # the policy refuses more than its chunk holds
 
 _Plain = BeforeValidator(lambda value: value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+_Pose = Annotated[list[float], Field(min_length=4, max_length=4), _Plain]
 
 
 class _Request(BaseModel, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True):
     """Unknown fields are errors: a misspelt `spec` would otherwise drive without the formula."""
 
     image: np.ndarray
-    state: Annotated[list[float], Field(min_length=4, max_length=4), _Plain]
+    state: _Pose
     time: Annotated[float, Field(ge=0), _Plain]
     prompt: Annotated[str, Field(max_length=_MAX_TEXT_LENGTH), _Plain]
     spec: Annotated[str | None, Field(max_length=_MAX_TEXT_LENGTH), _Plain] = None
     candidates: Annotated[int, Field(ge=1, le=MAX_CANDIDATES), _Plain] = 1
     regions: Shapes | None = None
+    committed: Annotated[list[_Pose] | None, Field(max_length=_MAX_COMMITTED), _Plain] = None
 
     @field_validator("image")
     @classmethod
@@ -57,6 +59,7 @@ def write_request(observation: Observation, candidates: int) -> dict[str, Any]:
         "spec": observation.spec,
         "candidates": candidates,
         **({"regions": as_shapes(observation.regions)} if observation.regions else {}),
+        **({"committed": observation.committed} if len(observation.committed) else {}),
     }
 
 
@@ -67,5 +70,5 @@ def read_request(message: dict[str, Any]) -> tuple[Observation, int]:
         raise InputError(f"Bad request. {validation_summary(error)}") from error
     spec = request.spec or None
     regions = named_regions(spec, from_shapes(request.regions)) if request.regions else {}
-    observation = Observation(request.image, np.array(request.state), request.time, request.prompt, spec, regions)
-    return observation, request.candidates
+    pose, committed = np.array(request.state), np.reshape(request.committed or [], (-1, 4))
+    return Observation(request.image, pose, request.time, request.prompt, spec, regions, committed), request.candidates

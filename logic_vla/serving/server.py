@@ -19,6 +19,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
+from logic_vla.data.poses import POSE_SIGNALS
 from logic_vla.errors import InputError
 from logic_vla.runtime.proposal import Observation, Policy
 from logic_vla.serving.request import MAX_REQUEST_BYTES, read_request
@@ -64,7 +65,10 @@ async def serving(policy: Policy, listener: socket.socket, api_key: str | None) 
 def _warm_up(policy: Policy) -> None:
     card = policy.card
     image = np.zeros((card.image_size, card.image_size, 3), np.uint8)
-    policy.propose(Observation(image, np.zeros(4), 0.0, card.instructions[0]))
+    spec = None
+    if card.formulas and (signals := [name for name in card.formulas.thresholds if name in POSE_SIGNALS]):
+        spec = f"{signals[0]} {'>' if '>' in card.formulas.operators else '<'} 0"
+    policy.propose(Observation(image, np.zeros(4), 0.0, card.instructions[0], spec))
 
 
 def _screen(api_key: str | None, connection: ServerConnection, request: Request) -> Response | None:

@@ -5,7 +5,7 @@ from logic_vla.stl.english import in_english
 from logic_vla.stl.errors import FormulaError, FormulaSyntaxError, SignalError
 from logic_vla.stl.formula import Formula, clauses, horizon, signal_names, walk
 from logic_vla.stl.monitor import Monitor, bounds_over_time
-from logic_vla.stl.offline import first_decided, judge, judge_clauses, robustness, robustness_signal
+from logic_vla.stl.offline import first_decided, judge, judge_clauses, robustness, robustness_bounds, robustness_signal
 from logic_vla.stl.parser import parse
 from logic_vla.stl.regions import Ball, Box, Region, Regions
 from logic_vla.stl.status import ClauseStatus, Status, Verdict, critical_clause
@@ -34,6 +34,7 @@ __all__ = [
     "judge_clauses",
     "parse",
     "robustness",
+    "robustness_bounds",
     "robustness_signal",
     "signal_names",
     "walk",

@@ -37,19 +37,37 @@ def robustness(
     horizon are refused. The result is NaN where it depends on something unobserved; `judge` gives the bounds there.
     `threads` defaults to numba's count (NUMBA_NUM_THREADS) for large batches.
     """
+    lower, upper = robustness_bounds(formulas, signals, period, threads=threads)
+    return lower if upper is lower else np.where(lower == upper, lower, np.nan)[()]
+
+
+def robustness_bounds(
+    formulas: Formula | Iterable[Formula], signals: Signals, period: float, *, threads: int | None = None
+) -> tuple[Floats, Floats]:
+    """Like `robustness`, but with lower and upper bounds in place of NaN. If all is known, they are one array."""
     listed = [formulas] if isinstance(formulas, Formula | str) else list(formulas)
     batch = _Batch(listed, signals, period, finished=True)
     programs = [batch.compile(formula) for formula in listed]
     for formula, program in zip(listed, programs, strict=True):
         require_samples(formula, program.samples_needed, batch.samples, period)
-    result = np.empty((len(listed), batch.traces))
+    lower, unsure = np.empty((len(listed), batch.traces)), []
 
     def store(traces: slice, low: Floats, high: Floats) -> None:
-        result[:, traces] = low if high is low else np.where(low == high, low, np.nan)
+        lower[:, traces] = low
+        if high is not low:
+            unsure.append((traces, high))
+
+    def shaped(bounds: Floats) -> Floats:
+        bounds = bounds.reshape(len(listed), *batch.shape[:-1])
+        return bounds[0] if isinstance(formulas, Formula) else bounds
 
     batch.run([programs], store, threads)
-    result = result.reshape(len(listed), *batch.shape[:-1])
-    return result[0] if isinstance(formulas, Formula) else result
+    if not unsure:
+        return (shaped(lower),) * 2
+    upper = lower.copy()
+    for traces, high in unsure:
+        upper[:, traces] = high
+    return shaped(lower), shaped(upper)
 
 
 def robustness_signal(

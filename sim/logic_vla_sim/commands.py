@@ -13,6 +13,11 @@ LayoutOption = Annotated[int, typer.Option(min=0, help="Picks the warehouse; 0 t
 CheckpointOption = Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the scene's shipped one.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Picks the starts and all noise.")]
 LatencyOption = Annotated[float, typer.Option(help="Simulated seconds from a request to its chunk.")]
+CandidatesOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=64, help="Samples to choose each chunk from. 1 drives its one as drawn. Default: 16."),
+]
+RepairOption = Annotated[bool, typer.Option(help="Retime and bend the best plans when no candidate suffices.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -32,7 +37,8 @@ def rollout(
     seed: SeedOption = 0,
     layout: LayoutOption = 0,
     checkpoint: CheckpointOption = None,
-    candidates: Annotated[int, typer.Option(min=1, max=1, help="Samples for each chunk.")] = 1,
+    candidates: CandidatesOption = None,
+    repair: RepairOption = True,
     latency: LatencyOption = 0.0,
     on_violation: Annotated[OnViolation, typer.Option(help="What the robot does once it has.")] = OnViolation.STOP,
     as_json: JsonOption = False,
@@ -48,7 +54,7 @@ def rollout(
     specs: list[str | None] = [*spec] if spec else [None]
     place = get_scene(scene, layout)
     trials = [Trial(place, task, formula, (seed, number)) for formula in specs for number in range(episodes)]
-    rollouts = open_rollouts(place, checkpoint, latency, stop_on_violation=on_violation is OnViolation.STOP)
+    rollouts = open_rollouts(place, checkpoint, latency, on_violation is OnViolation.STOP, candidates, repair)
     for warning in [warning for trial in trials[::episodes] for warning in rollouts.admit(trial)]:
         print(f"warning: {warning}", file=sys.stderr)
     finished = []
@@ -56,6 +62,8 @@ def rollout(
         for index, run in enumerate(rollouts.run(trials)):
             run.save(episode_folder(out, index))
             finished.append(run)
+            for plan in run.result.warned():
+                print(f"warning: episode {index} at {plan.time_s:.1f} s: {plan.warning}", file=sys.stderr)
             advance("")
     report = write_report(out, place.floor_plan(rollouts.scene_task(trials[0])), place.regions, finished)
     if as_json:

@@ -8,18 +8,19 @@ import numpy as np
 
 from logic_vla.data.images import letterbox
 from logic_vla.data.poses import Floats
-from logic_vla.data.runs import Frame, StopEvent
+from logic_vla.data.runs import Frame, PlanEvent, StopEvent
 from logic_vla.errors import InputError
 from logic_vla.runtime.admission import admit, named_regions
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk, ChunkError
 from logic_vla.runtime.driver import Driver
 from logic_vla.runtime.gate import SafetyGate
-from logic_vla.runtime.planning import chosen_chunk
-from logic_vla.runtime.prompter import Prompter
+from logic_vla.runtime.planning import Planner
+from logic_vla.runtime.prompter import Prompt, Prompter, Scan
 from logic_vla.runtime.proposal import Observation, Proposal
 from logic_vla.runtime.referee import Referee
 from logic_vla.runtime.reports import MonitorReport
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Tracker
 from logic_vla.runtime.watchdog import Timeouts
@@ -38,6 +39,7 @@ class Episode:
     online_verdict: str | None  # None without a formula
     frames: list[Frame]
     stops: list[StopEvent]  # each when it began
+    plans: list[PlanEvent]
     task_success: bool
     collided: bool
 
@@ -52,8 +54,9 @@ def episode_steps(
     latency_s: float = 0.0,
     stop_on_violation: bool = True,
     conditioned: bool = True,
+    selection: Selection | None = None,
 ) -> Generator[Observation, Proposal, Episode]:
-    """Runs the task in a new simulator. With `conditioned=False` the formula is monitored, but not sent.
+    """Runs the task in a new simulator. With `conditioned=False` the formula is not sent to the policy.
 
     It yields each observation and waits to be sent the policy's proposal, so that many episodes can share a batch.
     The robot stands still for the first chunk, whose arrival starts the clock. Each later one arrives at the first
@@ -65,7 +68,8 @@ def episode_steps(
     simulator.reset(task, rng)
     driving_s = min(scene.duration_s, card.duration_s)
     run = Task("episode", task, spec, driving_s, CONTROL_PERIOD_S, stop_on_violation, regions=regions)
-    link = _PolicyLink(card, simulator, run if conditioned else replace(run, spec=None, regions={}), latency_s)
+    planner = Planner(card, run, selection or scene.selection, scene.limits)
+    link = _PolicyLink(card, simulator, run if conditioned else replace(run, spec=None, regions={}), planner, latency_s)
     referee = Referee()
     referee.see_task(replace(run, duration_s=scene.duration_s))
     gate = SafetyGate(Timeouts(), estops=(), allow_sim_checkpoint=True)
@@ -114,6 +118,7 @@ def episode_steps(
         online_verdict=referee.report.verdict or None,
         frames=link.frames,
         stops=stops,
+        plans=link.plans,
         task_success=simulator.task_success(),
         collided=collided,
     )
@@ -122,39 +127,41 @@ def episode_steps(
 class _PolicyLink:
     """Stands where the camera, prompt and policy nodes do, and holds each answer back for the latency."""
 
-    def __init__(self, card: PolicyCard, simulator: Simulator, task: Task, latency_s: float) -> None:
+    def __init__(self, card: PolicyCard, simulator: Simulator, task: Task, planner: Planner, latency_s: float) -> None:
         self.frames: list[Frame] = []
-        self._card, self._simulator, self._latency_s = card, simulator, latency_s
+        self.plans: list[PlanEvent] = []
+        self._card, self._simulator, self._planner, self._latency_s = card, simulator, planner, latency_s
         self._prompter = Prompter(task)
-        self._in_flight: Observation | None = None
+        self._in_flight: Prompt | None = None
 
     def first_chunk(self) -> Generator[Observation, Proposal, Chunk]:
-        observation = self._ask(self._simulator.measured_pose(), -self._latency_s)
         try:
-            return self._answer(observation, (yield observation), 0.0)
+            return (yield from self._answer(self._ask(self._simulator.measured_pose(), -self._latency_s), 0.0))
         except ChunkError as error:
             raise InputError(f"The policy's first chunk cannot be driven. {error}") from error
 
     def exchange(self, pose: Floats, now_s: float) -> Generator[Observation, Proposal, Chunk | None]:
+        self._prompter.see_pose(pose, now_s)
         if self._prompter.due(now_s):
             self._in_flight = self._ask(pose, now_s)
-        observation = self._in_flight
-        if observation is None or now_s < observation.time_s + self._latency_s - TIME_TOLERANCE_S:
+        prompt = self._in_flight
+        if prompt is None or now_s < prompt.observation.time_s + self._latency_s - TIME_TOLERANCE_S:
             return None
         self._in_flight = None
-        return self._answer(observation, (yield observation), now_s)
+        return (yield from self._answer(prompt, now_s))
 
-    def _ask(self, pose: Floats, now_s: float) -> Observation:
+    def _ask(self, pose: Floats, now_s: float) -> Prompt:
         image_rgb = letterbox(self._simulator.image_rgb(), self._card.image_size)
-        observation = self._prompter.ask(image_rgb, pose, now_s, now_s)
-        self.frames.append(Frame(observation.time_s, observation.pose, image_rgb))
-        return observation
+        prompt = self._prompter.ask(image_rgb, Scan(self._simulator.scan(), pose), pose, now_s, now_s)
+        self.frames.append(Frame(prompt.observation.time_s, prompt.observation.pose, image_rgb))
+        return prompt
 
-    def _answer(self, observation: Observation, proposal: Proposal, now_s: float) -> Chunk:
+    def _answer(self, prompt: Prompt, now_s: float) -> Generator[Observation, Proposal, Chunk]:
         try:
-            chunk = chosen_chunk(self._card, self._prompter.task.id, observation, proposal)
+            decision = self._planner.decide(prompt, (yield self._planner.question(prompt)))
         except ChunkError:
             self._prompter.failed(now_s)
             raise
-        self._prompter.answered(chunk, now_s)
-        return chunk
+        self._prompter.answered(decision.chunk, now_s)
+        self.plans.append(PlanEvent(decision.chunk.time_s, decision.source, decision.warning))
+        return decision.chunk

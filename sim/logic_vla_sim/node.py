@@ -12,12 +12,14 @@ from std_srvs.srv import Trigger
 
 from logic_vla.nodes.config import Topics, World
 from logic_vla.nodes.robot_messages import read_twist, write_image, write_odometry
+from logic_vla.nodes.scan_messages import SCAN_TYPES, write_cloud, write_laser
 from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.runtime.scanner import Scanner
 from logic_vla.runtime.watchdog import Watchdog
 from logic_vla_sim.scenes import get_scene
 
 _STEP_S = 0.02  # the HSR's odometry runs at 50 Hz
-_SLOW_PERIOD_S = 0.1  # of the camera, the stop button and the bumpers
+_SLOW_PERIOD_S = 0.1  # of the camera, the scanner, the stop button and the bumpers
 _COMMAND_TIMEOUT_S = 0.5  # after this much silence the HSR's base stops by itself, and the drone hovers
 
 
@@ -38,6 +40,9 @@ class SimulatorNode(Shell):
 
         self._poses = self.create_publisher(Odometry, topics.pose, 50)
         self._images = self.create_publisher(Image, topics.image, 1)
+        self._scanner = self.declare_settings("scanner", Scanner)
+        self._write_scan = write_laser if topics.scan_type == "LaserScan" else write_cloud
+        self._scans = self.create_publisher(SCAN_TYPES[topics.scan_type], topics.scan, 1) if topics.scan else None
         self._estops = [self.create_publisher(Bool, name, 1) for name in topics.estops]
         self._bumpers = [self.create_publisher(Bool, name, 1) for name in topics.bumpers]
         self.listen(Twist, topics.cmd_vel, self._on_command)
@@ -61,8 +66,10 @@ class SimulatorNode(Shell):
             self._simulator.step(command, _STEP_S)
             self._time_s += _STEP_S
             self._bumped |= self._simulator.bumper_pressed()
-            stamp = Time(nanoseconds=round(self._time_s * 1e9)).to_msg()
-            self._poses.publish(write_odometry(self._simulator.measured_pose(), stamp))
+            self._poses.publish(write_odometry(self._simulator.measured_pose(), self._last_step().to_msg()))
+
+    def _last_step(self) -> Time:
+        return Time(nanoseconds=round(self._time_s * 1e9))
 
     def _publish_sensors(self) -> None:
         for publisher in self._estops:
@@ -71,6 +78,9 @@ class SimulatorNode(Shell):
             publisher.publish(Bool(data=self._bumped))
         self._bumped = False
         self._images.publish(write_image(self._simulator.image_rgb(), self.stamp()))
+        if self._scans:
+            points = (self._simulator.scan() - self._scanner.position_m) @ self._scanner.rotation  # in its own frame
+            self._scans.publish(self._write_scan(points, self._last_step().to_msg()))
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from logic_vla.data.runs import TRACE_DECIMALS, EpisodeResult, Rollout
 from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.errors import InputError, needs_extra
 from logic_vla.runtime.admission import admit, known_instruction
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.stl import lowering
 from logic_vla_sim.episode import Episode, episode_steps
@@ -43,6 +44,7 @@ class Rollouts:
     policy: "VlaPolicy"
     latency_s: float
     stop_on_violation: bool
+    selection: Selection
     batch_episodes: int = 32  # that run interleaved, each in its own simulator
 
     def admit(self, trial: Trial) -> list[str]:
@@ -79,12 +81,14 @@ class Rollouts:
                 latency_s=self.latency_s,
                 stop_on_violation=self.stop_on_violation,
                 conditioned=conditioned,
+                selection=self.selection,
             )
         asked = {index: next(steps) for index, steps in running.items()}
         while asked:
             is_blind = next(iter(asked.values())).spec is None
             batch = [index for index, seen in asked.items() if (seen.spec is None) == is_blind]
-            proposals = self.policy.propose_batch([asked.pop(index) for index in batch], [noises[i] for i in batch])
+            observations, generators = [asked.pop(index) for index in batch], [noises[index] for index in batch]
+            proposals = self.policy.propose_batch(observations, generators, self.selection.candidates)
             for index, proposal in zip(batch, proposals, strict=True):
                 try:
                     asked[index] = running[index].send(proposal)
@@ -93,7 +97,15 @@ class Rollouts:
         return [finished[index] for index in running]
 
 
-def open_rollouts(scene: Scene, checkpoint: Path | None, latency_s: float, stop_on_violation: bool) -> Rollouts:
+def open_rollouts(
+    scene: Scene,
+    checkpoint: Path | None,
+    latency_s: float,
+    stop_on_violation: bool,
+    candidates: int | None = None,
+    repair: bool = True,
+) -> Rollouts:
+    """`candidates` defaults to the scene's."""
     if not 0 <= latency_s <= scene.duration_s:
         raise InputError(f"--latency must be from 0 to {scene.duration_s:g} s, not {latency_s:g}.")
     with needs_extra("policy"):
@@ -102,7 +114,8 @@ def open_rollouts(scene: Scene, checkpoint: Path | None, latency_s: float, stop_
     policy = load_policy(checkpoint or shipped_checkpoint(scene.name))
     if policy.card.scene != scene.name:
         raise InputError(f"The checkpoint was trained for the scene {policy.card.scene!r}, not {scene.name!r}.")
-    return Rollouts(policy, latency_s, stop_on_violation)
+    changes = {"candidates": candidates or scene.selection.candidates, "repair": repair}
+    return Rollouts(policy, latency_s, stop_on_violation, scene.selection.model_copy(update=changes))
 
 
 def _judged(trial: Trial, episode: Episode) -> Rollout:
@@ -121,5 +134,6 @@ def _judged(trial: Trial, episode: Episode) -> Rollout:
         task_success=episode.task_success,
         collided=episode.collided,
         stops=episode.stops,
+        plans=episode.plans,
     )
     return Rollout(result, episode.times_s, poses, episode.lower, episode.upper, episode.frames)

@@ -9,9 +9,14 @@ from logic_vla.data.demos import Demos
 from logic_vla.data.floor_plan import FloorPlan
 from logic_vla.errors import InputError, choices_hint, needs_extra
 from logic_vla.runtime.card import PolicyCard
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.stl import Box, Regions
 from logic_vla_sim.simulator import Simulator
+
+
+class NoRoute(InputError):
+    """The scripted expert cannot do this task in this layout."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Scene:
     camera: str
     limits: Limits
     gains: Gains
+    selection: Selection
     regions: Regions  # what `dist` and `inside` may name
     solids: tuple[Box, ...]  # what stands on the floor, for training losses alone
     floor_plan: Callable[[str], FloorPlan]  # from the task

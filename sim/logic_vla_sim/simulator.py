@@ -22,6 +22,9 @@ class Simulator(Protocol):
 
     def image_rgb(self) -> NDArray[np.uint8]: ...
 
+    def scan(self) -> Floats:
+        """(rays, 3): where each ray ends, forward, left and up from the robot's level heading. NaN if nowhere."""
+
     def bumper_pressed(self) -> bool:
         """Whether the robot touched anything during the last step."""
 

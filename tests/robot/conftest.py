@@ -45,7 +45,8 @@ class FakePolicy:
         waypoints = self.on_route(observation.time_s + 0.1 * np.arange(1, 31))
         waypoints[:, :2] += self._rng.normal(0, self.jitter_m, (30, 2))
         chunks = np.repeat(self.spoil(observation, waypoints)[None], candidates, axis=0)
-        return Proposal(chunks, chunks + 1)
+        lookahead = self.on_route(observation.time_s + np.arange(1, 31))
+        return Proposal(chunks, np.repeat(lookahead[None], candidates, axis=0))
 
 
 @pytest.fixture

@@ -109,9 +109,9 @@ def test_a_regions_file_adds_to_the_layouts_and_replaces_namesakes(tmp_path):
 
 
 @pytest.mark.parametrize(("path", "name"), [(HSR, "lab"), (DRONE_CONFIG, "warehouse")])
-def test_a_config_has_its_scenes_limits_and_gains(path, name):
+def test_a_config_has_its_scenes_limits_gains_and_selection(path, name):
     config, scene = load_yaml(path, RobotConfig), get_scene(name)
-    assert (config.limits, config.gains) == (scene.limits, scene.gains)
+    assert (config.limits, config.gains, config.selection) == (scene.limits, scene.gains, scene.selection)
 
 
 def test_letter_case_and_pasted_spaces_change_nothing(tmp_path):
@@ -121,7 +121,7 @@ def test_letter_case_and_pasted_spaces_change_nothing(tmp_path):
 
 def test_the_hsr_config_spells_out_the_defaults():
     config = load_yaml(HSR, RobotConfig)
-    assert config == RobotConfig(topics=config.topics)
+    assert config == RobotConfig(topics=config.topics, scanner=config.scanner)
 
 
 @pytest.mark.parametrize(

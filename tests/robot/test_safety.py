@@ -12,7 +12,6 @@ from logic_vla.errors import InputError
 from logic_vla.runtime.chunk import Chunk, ChunkError
 from logic_vla.runtime.driver import Driver
 from logic_vla.runtime.gate import SafetyGate
-from logic_vla.runtime.planning import plan_chunk
 from logic_vla.runtime.referee import Referee
 from logic_vla.runtime.stops import Reason, Stop
 from logic_vla.runtime.supervisor import Goal, Supervisor
@@ -55,8 +54,9 @@ class Robot:
             supervisor.see_pose(self.pose, now_s, now_s)
             driver.see_pose(self.pose, now_s)
             self.referee.see_pose(self.pose, now_s)
-        if (observation := supervisor.step(now_s, now_s)) and "policy" not in self.silent:
-            chunk = plan_chunk(self.policy, supervisor.task.id, observation)
+        if (prompt := supervisor.step(now_s, now_s)) and "policy" not in self.silent:
+            waypoints = self.policy.propose(prompt.observation).candidates[0]
+            chunk = Chunk(supervisor.task.id, prompt.observation.time_s, 0.1, waypoints)
             driver.see_chunk(chunk)
             supervisor.see_chunk(chunk, now_s)
         self.outcome = supervisor.take_outcome() or self.outcome

@@ -41,7 +41,7 @@ class Stack:
         self.folder, self.cleanup, self.domain, self.processes = folder, cleanup, next(DOMAINS), {}
         # A busy machine may stall any process. tests/robot checks the timeouts themselves.
         config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text())
-        config["timeouts"] = {"pose_s": 2, "camera_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
+        config["timeouts"] = {"pose_s": 2, "camera_s": 3, "scan_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
         (folder / "robot.yaml").write_text(yaml.safe_dump(config))
         request = json.dumps({"config": str(folder / "robot.yaml"), **arguments})
         table = self.run_program(TABLE_PROGRAMS[robot], request)

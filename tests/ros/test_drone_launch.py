@@ -30,7 +30,7 @@ CARD = PolicyCard(
 def save_climbing_policy(folder):
     """The normalisation holds the climb, and leaves the random weights a fraction of a millimetre."""
     climb = np.zeros((CARD.chunk_length, ACTION_DIMENSIONS))
-    climb[:, 2] = 0.4 * CARD.period_s * np.arange(1, CARD.chunk_length + 1)
+    climb[:, 2] = climb[:, 6] = 0.4 * np.minimum(CARD.period_s * np.arange(1, CARD.chunk_length + 1), 2)
     normalisation = Normalisation(
         state=Scale(centre=[0] * STATE_DIMENSIONS, half_span=[10] * STATE_DIMENSIONS),
         actions=Scale(centre=climb.ravel(), half_span=[1e-5] * climb.size),

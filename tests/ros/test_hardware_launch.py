@@ -13,7 +13,7 @@ def switch_robot_on(stack):
 def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoint(launch):
     task, spec = "1.0", "[0, 5]: \"a\" 'b' \\n # $(c) {d} := ◇ 🤖\n"
     with launch(task=task, spec=spec) as stack:
-        needs = "/head_rgbd_sensor/rgb/image_rect_color", "/omni_base_controller/wheel_odom", "/runstop_button"
+        needs = "/head_rgbd_sensor/rgb/image_rect_color", "/omni_base_controller/wheel_odom", "/runstop_button", "/scan"
         stack.until(lambda: all(topic in stack.log("prompt") for topic in needs))
         reply = stack.arm()
         assert not reply.success and "/runstop_button is silent" in reply.message

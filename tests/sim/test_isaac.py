@@ -14,6 +14,7 @@ from logic_vla.errors import InputError
 from logic_vla.nodes.config import RobotConfig
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Proposal
+from logic_vla.runtime.selection import Selection
 from logic_vla_sim.commands import export_usd
 from logic_vla_sim.isaac.stage import SUN
 from logic_vla_sim.rollout import Rollouts, Trial
@@ -114,7 +115,9 @@ def test_a_camera_that_stays_dark_is_an_error(isaac, scene):
 def test_rollouts_run_one_episode_at_a_time(scene):
     def run(scene, **options):
         trials = [Trial(scene, TASK, "F[0,16](z > 2.9)", (0, number)) for number in range(2)]
-        return list(Rollouts(climbing_policy(), 0.0, True, **options).run(trials, conditioned=False))
+        return list(
+            Rollouts(climbing_policy(), 0.0, True, Selection(candidates=1), **options).run(trials, conditioned=False)
+        )
 
     for here, there in zip(run(scene, batch_episodes=1), run(IN_MUJOCO), strict=True):
         assert here.result.verdict == there.result.verdict == "satisfied"

@@ -1,6 +1,7 @@
 """Collects scripted demos and rollouts of the base in shards, on every core. A resumed run keeps finished shards."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice, product
 from pathlib import Path
@@ -12,7 +13,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 from logic_vla.data.demos import Demos
 from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.rollout import Trial, open_rollouts
-from logic_vla_sim.scenes import Scene, get_scene
+from logic_vla_sim.scenes import NoRoute, Scene, get_scene
 from logic_vla_training.workers import on_every_core
 
 FIRST_OTHER_LAYOUT = 1000  # those between the benchmark's and this are never trained on
@@ -46,11 +47,20 @@ def benchmark_jobs(scene: Scene, count: int) -> list[Job]:
 
 def collect_demos(scene: Scene, card: PolicyCard, settings: DemoSettings, seed: int, folder: Path) -> Demos:
     jobs = benchmark_jobs(scene, settings.count)
-    for other, task in zip(range(settings.other_layouts), cycle(scene.tasks)):
-        numbers = range(len(jobs), len(jobs) + settings.count_per_other_layout)
-        jobs += [Job(number, FIRST_OTHER_LAYOUT + other, task) for number in numbers]
-    get_scene(scene.name, jobs[-1].layout)  # refuses a layout that the scene lacks, before any work
-    return Demos.join(_in_shards(partial(_record, card, settings.frame_share, seed), jobs, folder))
+    jobs += other_jobs(scene, range(settings.other_layouts), settings.count_per_other_layout, len(jobs))
+    return record_jobs(card, jobs, settings.frame_share, seed, folder)
+
+
+def other_jobs(scene: Scene, others: range, count_each: int, first_number: int = 0) -> list[Job]:
+    """For layouts outside the benchmark, each with one task."""
+    places = [(FIRST_OTHER_LAYOUT + other, task) for other, task in zip(others, cycle(scene.tasks))]
+    each = (place for place in places for _ in range(count_each))
+    return [Job(number, *place) for number, place in enumerate(each, first_number)]
+
+
+def record_jobs(card: PolicyCard, jobs: Sequence[Job], frame_share: float, seed: int, folder: Path) -> Demos:
+    get_scene(card.scene, jobs[-1].layout)  # refuses a layout that the scene lacks, before any work
+    return Demos.join(_in_shards(partial(_record, card, frame_share, seed), jobs, folder))
 
 
 def collect_rollouts(scene: Scene, base: Path, settings: RolloutSettings, seed: int, folder: Path) -> list[Demos]:
@@ -72,15 +82,18 @@ def _save_shard(record: _Recorder, jobs: Sequence[Job], path: Path) -> None:
 
 
 def _record(card: PolicyCard, frame_share: float, seed: int, jobs: Sequence[Job]) -> list[Demos]:
-    return [
-        get_scene(card.scene, layout).record_demo(task, card, frame_share, np.random.default_rng([seed, number]))
-        for number, layout, task in jobs
-    ]
+    """About one warehouse in several thousand walls its target in, and gives no demo."""
+    demos = []
+    for number, layout, task in jobs:
+        with suppress(NoRoute):
+            rng = np.random.default_rng([seed, number])
+            demos.append(get_scene(card.scene, layout).record_demo(task, card, frame_share, rng))
+    return demos
 
 
 def _roll_out(scene: str, base: Path, seed: int, jobs: Sequence[Job]) -> list[Demos]:
     """A rollout's frames are the ones that the policy was shown."""
-    rollouts = open_rollouts(get_scene(scene), base, latency_s=0.0, stop_on_violation=False)
+    rollouts = open_rollouts(get_scene(scene), base, latency_s=0.0, stop_on_violation=False, candidates=1)
     period_s = rollouts.policy.card.period_s
     trials = [Trial(get_scene(scene, layout), task, None, (seed, number)) for number, layout, task in jobs]
     return [

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from logic_vla.errors import InputError, needs_extra
-from logic_vla_sim.commands import CheckpointOption, JsonOption, LatencyOption, SceneOption, SeedOption
+from logic_vla_sim.commands import (
+    CandidatesOption,
+    CheckpointOption,
+    JsonOption,
+    LatencyOption,
+    RepairOption,
+    SceneOption,
+    SeedOption,
+)
 
 if TYPE_CHECKING:
     from logic_vla_training.pipeline import Run
@@ -74,7 +82,10 @@ def evaluate(
     seed: SeedOption = 0,
     checkpoint: CheckpointOption = None,
     latency: LatencyOption = 0.3,
+    candidates: CandidatesOption = None,
+    repair: RepairOption = True,
     base: Annotated[bool, typer.Option(help="Also score the STL-blind base.")] = True,
+    base_candidates: Annotated[int, typer.Option(min=1, max=64, help="Above 1, the formula chooses among them.")] = 1,
     wrong_images: Annotated[bool, typer.Option("--wrong-images", help="Show the camera another layout.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -87,7 +98,8 @@ def evaluate(
         from logic_vla_training.score_tables import score_tables
 
         splits = chosen_splits(scene, split)
-        scores = Evaluation(scene, checkpoint, latency, seed, trials, base, wrong_images).scores(splits)
+        options = trials, base, wrong_images, candidates, base_candidates, repair
+        scores = Evaluation(scene, checkpoint, latency, seed, *options).scores(splits)
     if as_json:
         print(json.dumps([score.model_dump() for score in scores], indent=1))
     else:

@@ -39,12 +39,15 @@ class Evaluation:
     trials: int | None = None  # for each entry; None takes the split's own
     with_base: bool = True
     wrong_images: bool = False  # whether the camera sees the next layout
+    candidates: int | None = None  # None takes the scene's
+    base_candidates: int = 1
+    repair: bool = True
 
     def scores(self, splits: Sequence[Split]) -> list[SplitScore]:
         """Every trial has a start of its own, which the policy and the base share."""
         if self.wrong_images and self.scene != "warehouse":
             raise InputError(f"--wrong-images shows another warehouse, so it is not for the {self.scene}.")
-        rollouts = self._open()
+        rollouts = self._open(self.candidates)
         is_blind = rollouts.policy.card.formulas is None
         if is_blind and not self.with_base:
             raise InputError("The checkpoint is STL-blind, so without the base there is nothing to score.")
@@ -77,10 +80,11 @@ class Evaluation:
         return SplitScore(split=split.name, total=compared(slice(None)), formulas=formulas)
 
     def _run(self, trials: Sequence[tuple[Entry, int]], conditioned: bool) -> list[EpisodeResult]:
-        return [run.result for run in self._open().run([self._trial(*trial) for trial in trials], conditioned)]
+        rollouts = self._open(self.candidates if conditioned else self.base_candidates)
+        return [run.result for run in rollouts.run([self._trial(*trial) for trial in trials], conditioned)]
 
-    def _open(self) -> Rollouts:
-        return open_rollouts(get_scene(self.scene), self.checkpoint, self.latency_s, stop_on_violation=False)
+    def _open(self, candidates: int | None) -> Rollouts:
+        return open_rollouts(get_scene(self.scene), self.checkpoint, self.latency_s, False, candidates, self.repair)
 
     def _trial(self, entry: Entry, number: int) -> Trial:
         trial = entry.trial(self.scene, number, self.seed)

@@ -44,6 +44,8 @@ def _summary(score: SplitScore) -> Table:
         "Collided": "collided",
     }.items():
         table.add_row(label, *(_share(tally, count) for tally in tallies.values()))
+    repaired = (tally.plans.get("repaired", 0) / max(1, sum(tally.plans.values())) for tally in tallies.values())
+    table.add_row("Chunks repaired", *(f"{share:.1%}" for share in repaired))
     table.add_row("Mean robustness", *map(_mean, tallies.values()))
     table.add_row("Least robustness", *(f"{tally.robustness.least:+.2f}" for tally in tallies.values()))
     return table

@@ -1,5 +1,6 @@
 """What a set of trials adds up to, with 95% confidence intervals."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ class Tally(BaseModel, frozen=True):
     satisfied: int
     arrived: int
     collided: int
+    plans: dict[str, int]  # how many of the chunks driven were sampled, continued, repaired and waited
     robustness: Robustness
     # Clopper-Pearson's for each count's share, and Student's for the mean robustness. The entries are fixed, so these
     # cover other starts and noise, not other formulas.
@@ -46,4 +48,5 @@ class Tally(BaseModel, frozen=True):
             reach = stats.t.ppf((1 + CONFIDENCE) / 2, trials - 1) * stats.sem(margins)
             intervals["robustness"] = margins.mean() - reach, margins.mean() + reach
         robustness = Robustness(mean=margins.mean(), deviation=margins.std(), least=margins.min())
-        return Tally(trials=trials, robustness=robustness, intervals=intervals, **counts)
+        plans = Counter(plan.source for result in results for plan in result.plans)
+        return Tally(trials=trials, plans=plans, robustness=robustness, intervals=intervals, **counts)

@@ -1,6 +1,7 @@
 """The paper's robot experiment: an HSR passes a table and a box on its way to the cabinets."""
 
 from logic_vla.errors import InputError
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.stl import Box
 from logic_vla_sim.lab.demonstration import record_demo
@@ -28,6 +29,7 @@ def lab(number: int) -> Scene:
             max_acceleration_mps2=MAX_ACCELERATION_MPS2,
         ),
         gains=Gains(),
+        selection=Selection(),
         regions={},
         solids=tuple(Box((part.x[0], part.y[0], 0), (part.x[1], part.y[1], _TALL_M)) for part in FLOOR_PLAN.obstacles),
         floor_plan=lambda task: FLOOR_PLAN,

@@ -10,6 +10,7 @@ from logic_vla.data.poses import Floats, rotate, wrap_angle
 from logic_vla_sim.lab import layout
 from logic_vla_sim.lab.model import build_model
 from logic_vla_sim.localisation import PoseError
+from logic_vla_sim.ranging import Ranger
 from logic_vla_sim.rendering import Camera, mujoco
 
 _START_SPREAD = np.array([0.15, 0.15, math.radians(10)])  # x, y, yaw
@@ -17,6 +18,10 @@ _IMAGE_HEIGHT, _IMAGE_WIDTH = 96, 128
 
 _WANDER = np.array([0.01, 0.01, 0.0, 0.005])
 _JITTER = np.array([0.003, 0.003, 0.0, 0.002])
+
+_ANGLES = np.linspace(-2.1, 2.1, 481)
+_RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)])
+_LASER = Ranger(_RAYS, reach_m=10.0, noise_m=0.01, mount_m=(0.1675, 0.0, 0.1844))  # it sees only the table's legs
 
 
 class SimulatedHsr:
@@ -30,6 +35,7 @@ class SimulatedHsr:
         self._data.qpos[:] = rng.uniform(-_START_SPREAD, _START_SPREAD)
         self._tint = rng.uniform(0.8, 1.15) * rng.uniform(0.95, 1.05, 3)
         self._error = PoseError(_WANDER, _JITTER, rng)
+        self._scan_noise = rng.spawn(1)[0]
         self._due_s = 0.0
         self._touching = self._collided = False
 
@@ -55,6 +61,10 @@ class SimulatedHsr:
         tinted, camera = _stage()
         tinted.geom_rgba[:, :3] = np.clip(self._model.geom_rgba[:, :3] * self._tint, 0, 1)
         return camera.image_rgb(self._data)
+
+    def scan(self) -> Floats:
+        mujoco.mj_kinematics(self._model, self._data)
+        return _LASER.points(self._model, self._data, self.true_pose(), self._scan_noise)
 
     def bumper_pressed(self) -> bool:
         return self._touching

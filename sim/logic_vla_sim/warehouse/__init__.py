@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla_sim.scenes import Scene
 from logic_vla_sim.warehouse import airframe
@@ -29,6 +30,7 @@ def warehouse(number: int) -> Scene:
             max_yaw_acceleration_radps2=4.0,
         ),
         gains=Gains(preview_s=0.4),
+        selection=Selection(margin_m=0.25, radius_m=0.3, clearance_m=0.5, agreement_m=0.25, bend_m=1.2, memory_s=6.0),
         regions=get_layout(number).regions,
         solids=tuple(get_layout(number).solids.values()),
         floor_plan=get_layout(number).floor_plan,

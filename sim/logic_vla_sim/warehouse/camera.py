@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logic_vla.data.poses import Floats
+from logic_vla_sim.ranging import Ranger
 from logic_vla_sim.rendering import Camera, mujoco
 from logic_vla_sim.warehouse.layout import get_layout
 from logic_vla_sim.warehouse.props import Lighting, props
@@ -17,6 +18,16 @@ TILT_DOWN_DEG = 20.0
 
 _MOST_PROPS = 90
 _AMBIENT, _SUNLIGHT = 0.6, 0.45
+_DEPTH_PIXELS = 40
+
+
+def depth_camera() -> Ranger:
+    """Shares the colour camera's view."""
+    across = math.tan(math.radians(FIELD_OF_VIEW_DEG / 2)) * np.linspace(-1, 1, _DEPTH_PIXELS)
+    left, up = (grid.ravel() for grid in np.meshgrid(across, across))
+    cos, sin = math.cos(math.radians(TILT_DOWN_DEG)), math.sin(math.radians(TILT_DOWN_DEG))
+    rays = np.column_stack([cos + sin * up, left, cos * up - sin])
+    return Ranger(rays / np.linalg.norm(rays, axis=1, keepdims=True), reach_m=10.0, noise_m=0.02)
 
 
 def view(layout: int, lighting: Lighting, pose: Floats) -> NDArray[np.uint8]:

@@ -11,7 +11,7 @@ from logic_vla.data.poses import Floats
 from logic_vla_sim.localisation import PoseError
 from logic_vla_sim.rendering import mujoco
 from logic_vla_sim.warehouse import airframe
-from logic_vla_sim.warehouse.camera import view
+from logic_vla_sim.warehouse.camera import depth_camera, view
 from logic_vla_sim.warehouse.layout import START_RADIUS_M, Layout, centre, get_layout
 from logic_vla_sim.warehouse.props import Lighting, room_slabs
 
@@ -19,6 +19,7 @@ POSE_WANDER = np.array([0.02, 0.02, 0.015, 0.005])
 POSE_JITTER = np.array([0.005, 0.005, 0.005, 0.002])
 
 _START_YAW_SPREAD = math.radians(8)
+_DEPTH_CAMERA = depth_camera()
 
 
 def draw_start(layout: Layout, rng: np.random.Generator) -> Floats:
@@ -38,6 +39,7 @@ class Drone(ABC):
         *position, yaw = draw_start(self.layout, rng)
         self._task, self._lighting = task, Lighting.draw(rng)
         self._error = PoseError(POSE_WANDER, POSE_JITTER, rng)
+        self._scan_noise = rng.spawn(1)[0]
         self._due_s = self._flown_s = 0.0
         self._touching = self._collided = False
         self._hover_at(np.array([*position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)]))
@@ -57,6 +59,9 @@ class Drone(ABC):
 
     def image_rgb(self) -> NDArray[np.uint8]:
         return self.image_from(self.true_pose())
+
+    def scan(self) -> Floats:
+        return _DEPTH_CAMERA.points(*_standing_still(self.layout.number), self.true_pose(), self._scan_noise)
 
     def bumper_pressed(self) -> bool:
         return self._touching
@@ -111,6 +116,13 @@ class SimulatedDrone(Drone):
         airframe.set_thrusts(command, data.qpos[3:], data.qvel, data.ctrl)
         mujoco.mj_step(self._model, data)
         return data.ncon > 0
+
+
+@lru_cache(maxsize=64)
+def _standing_still(layout: int) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    data = mujoco.MjData(model := _physics(layout))
+    mujoco.mj_kinematics(model, data)
+    return model, data
 
 
 @lru_cache(maxsize=64)

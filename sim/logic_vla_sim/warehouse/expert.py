@@ -7,9 +7,9 @@ from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
 
 from logic_vla.data.poses import Floats, wrap_angle
-from logic_vla.errors import InputError
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.stl import Box
+from logic_vla_sim.scenes import NoRoute
 from logic_vla_sim.warehouse.drone import SimulatedDrone
 from logic_vla_sim.warehouse.layout import TARGET_OF_TASK, Layout, centre
 
@@ -52,7 +52,7 @@ def _plan(layout: Layout, task: str, start: Floats, rng: np.random.Generator) ->
         if (layout.clearance_m(route) >= needed_m).all() and arc_m[-1] < 0.7 * _TOP_SPEED_MPS * _LATEST_ARRIVAL_S:
             break
     else:
-        raise InputError(f"The expert finds no route to the {name} in layout {layout.number}.")
+        raise NoRoute(f"The expert finds no route to the {name} in layout {layout.number}.")
     travelled_m = _schedule(arc_m[-1], rng)
     positions = np.column_stack([np.interp(travelled_m, arc_m, axis) for axis in route.T])
     towards = centre(layout.targets[name]) - positions

@@ -1,0 +1,55 @@
+"""The robustness that each clause of a formula would end with, were the robot to drive a plan and then rest."""
+
+import math
+from dataclasses import fields, replace
+
+import numpy as np
+
+from logic_vla import stl
+from logic_vla.data.poses import Floats, pose_signals, wrap_angle
+from logic_vla.runtime.task import Task
+from logic_vla.stl import formula as f
+
+_FAR = 1e3  # stands in for an infinite robustness
+
+
+class Forecast:
+    def __init__(self, task: Task) -> None:
+        self.clauses = () if task.spec is None else stl.clauses(stl.parse(task.spec, task.regions))
+        self._period_s = task.period_s
+        rest_s = (math.ceil(task.duration_s / task.period_s) + 1) * task.period_s
+        self._judged = [_cut_at(clause, rest_s) for clause in self.clauses]
+        self._reads_yaw = any("yaw" in stl.signal_names(clause) for clause in self.clauses)
+        horizon_s = max((stl.horizon(clause, task.period_s) for clause in self._judged), default=0.0)
+        self._samples = math.ceil(horizon_s / task.period_s) + 1
+
+    def final(self, past: Floats, plans: Floats) -> Floats:
+        """(clauses, plans), from (samples, 4) and the (plans, samples, 4) that follow them."""
+        return self._upper(past, plans, plans[:, -1:])
+
+    def at_best(self, past: Floats, stretches: Floats) -> Floats:
+        """The same for the start of plans, with anything at all to follow."""
+        return self._upper(past, stretches, np.nan)
+
+    def _upper(self, past: Floats, plans: Floats, afterwards: Floats | float) -> Floats:
+        if not self.clauses:
+            return np.zeros((0, len(plans)))
+        known = len(past) + plans.shape[1]
+        poses = np.empty((len(plans), max(known, self._samples), 4))
+        poses[:, : len(past)], poses[:, len(past) : known], poses[:, known:] = past, plans, afterwards
+        if self._reads_yaw:
+            poses[..., 3] = wrap_angle(poses[..., 3])
+        return np.clip(stl.robustness_bounds(self._judged, pose_signals(poses), self._period_s)[1], -_FAR, _FAR)
+
+
+def _cut_at(formula: stl.Formula, rest_s: float) -> stl.Formula:
+    """Nothing changes once the robot rests, so a window may end there, and `G[0,3600]` costs no more than the drive."""
+    changes: dict[str, object] = {}
+    for field in fields(formula):  # type: ignore[arg-type]
+        if isinstance(part := getattr(formula, field.name), f.Formula):
+            changes[field.name] = _cut_at(part, rest_s)
+    if isinstance(formula, f.Junction):
+        changes["operands"] = tuple(_cut_at(operand, rest_s) for operand in formula.operands)
+    if isinstance(formula, f.Always | f.Eventually | f.Until):
+        changes |= {"start_s": min(formula.start_s, rest_s), "end_s": min(formula.end_s, rest_s)}
+    return replace(formula, **changes)  # type: ignore[type-var]
