@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-ros lint bench
+.PHONY: setup demo test test-ros lint bench gpu-checks
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml setup.py constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[train,dev,bench]'
+	$(BIN)/pip install --no-deps openpi-client==0.1.2  # it asks for NumPy 1, but what the tests use runs on 2
 	touch $@
 
 demo: setup
@@ -47,4 +48,8 @@ bench: setup
 	$(BIN)/python benchmarks/stl_peers.py
 	$(BIN)/python benchmarks/stl_scale.py
 	$(BIN)/python benchmarks/policy_latency.py
+	$(BIN)/python benchmarks/replan.py
 	$(BIN)/python benchmarks/preference_step.py
+
+gpu-checks: setup
+	$(BIN)/python benchmarks/gpu_checks.py

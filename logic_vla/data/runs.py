@@ -49,7 +49,9 @@ class EpisodeResult(BaseModel, frozen=True):
         return self.task_success and self.verdict in ("satisfied", None)
 
     def warned(self) -> list[PlanEvent]:
-        return [plan for plan in self.plans if plan.warning]
+        """The first plan with each warning."""
+        firsts = {plan.warning: plan for plan in reversed(self.plans) if plan.warning}
+        return sorted(firsts.values(), key=lambda plan: plan.time_s)
 
     def summary(self) -> str:
         outcome = "collided" if self.collided else "task done" if self.task_success else "task not done"

@@ -13,6 +13,7 @@ from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.runtime.watchdog import Timeouts
+from logic_vla.serving.stock import StockPolicy
 from logic_vla.stl import Regions
 
 SIM_PREFIX = "/sim"
@@ -74,6 +75,7 @@ class RobotConfig(Settings, frozen=True):
     scanner: Scanner = Scanner()
     selection: Selection = Selection()
     timeouts: Timeouts = Timeouts()
+    openpi: StockPolicy = StockPolicy()
 
 
 class RunOptions(Settings, frozen=True):

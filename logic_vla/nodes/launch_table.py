@@ -78,7 +78,10 @@ def _read(arguments: dict[str, str], robot: Robot) -> tuple[RunOptions, RobotCon
         raise InputError("spec:= needs task:=, the instruction that it constrains.")
     if options.server and arguments.get("checkpoint"):
         raise InputError("checkpoint:= is for the local server. With server:=, the server has chosen its checkpoint.")
-    return options, load_yaml(Path(arguments["config"]).expanduser(), RobotConfig)
+    config = load_yaml(Path(arguments["config"]).expanduser(), RobotConfig)
+    if config.openpi.model_fields_set and not (options.server and config.openpi.instructions):
+        raise InputError("The config's `openpi` section needs its `instructions`, and server:=ws://HOST:PORT.")
+    return options, config
 
 
 def _validated(kind: type[S], arguments: dict[str, str]) -> S:

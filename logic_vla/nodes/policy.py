@@ -15,6 +15,7 @@ from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Limits
 from logic_vla.runtime.watchdog import Timeouts
 from logic_vla.serving.client import RemotePolicy, ServerError
+from logic_vla.serving.stock import StockPolicy
 from logic_vla.serving.wire import API_KEY_VARIABLE
 
 _STATUS_PERIOD_S = 0.5
@@ -23,12 +24,14 @@ _STATUS_PERIOD_S = 0.5
 class PolicyNode(Shell):
     def __init__(self) -> None:
         super().__init__("policy")
+        stock, selection = self.declare_settings("openpi", StockPolicy), self.declare_settings("selection", Selection)
         self._policy = RemotePolicy(
             self.declare_settings("run", RunOptions).server,
             api_key=os.environ.get(API_KEY_VARIABLE),
             timeout_s=self.declare_settings("timeouts", Timeouts).reply_s,
+            stock=stock if stock.instructions else None,
         )
-        self._selection = self.declare_settings("selection", Selection)
+        self._selection = Selection(candidates=1) if stock.instructions else selection
         self._limits = self.declare_settings("limits", Limits)
         self._budget = CandidateBudget(self._selection.candidates)
         self._planner: Planner | None = None

@@ -22,6 +22,7 @@ from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
 from logic_vla.runtime.supervisor import Goal, Supervisor
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.runtime.watchdog import Timeouts
+from logic_vla.serving.stock import StockPolicy
 
 
 class PromptNode(Shell):
@@ -31,7 +32,11 @@ class PromptNode(Shell):
         timeouts = self.declare_settings("timeouts", Timeouts)
         regions = self.declare_settings("regions", RegionSources).read()
         self._supervisor = Supervisor(
-            timeouts, origin_at_start=options.origin == "start", regions=regions, has_scanner=bool(self._topics.scan)
+            timeouts,
+            origin_at_start=options.origin == "start",
+            regions=regions,
+            has_scanner=bool(self._topics.scan),
+            conditioned=not self.declare_settings("openpi", StockPolicy).instructions,
         )
         self._warning = ""
         self._running: tuple[ServerGoalHandle, Future] | None = None
@@ -43,6 +48,8 @@ class PromptNode(Shell):
         self.create_subscription(Image, "frame", self._on_frame, 1)
         if self._topics.scan:
             self.create_subscription(PointCloud2, "points", self._on_points, 1)
+        else:
+            self.get_logger().warning("The config has no topics.scan, so plans are not checked for collisions.")
         self.create_subscription(msg.Chunk, "chunk", self._on_chunk, 10)
         self.create_subscription(msg.PolicyStatus, "policy_status", self._on_policy, 1)
         self.create_subscription(msg.TrackerStatus, "tracker_status", self._on_tracker, 1)
@@ -83,9 +90,10 @@ class PromptNode(Shell):
             self._supervisor.see_chunk(read_chunk(message), self.now_s())
         except ChunkError as error:
             self._supervisor.see_failure(message.task_id, str(error), self.now_s())
-        if message.warning and self._supervisor.task and self._supervisor.task.id == message.task_id:
+        if self._supervisor.task and self._supervisor.task.id == message.task_id:
+            if message.warning not in ("", self._warning):
+                self.get_logger().warning(message.warning)
             self._warning = message.warning
-            self.get_logger().warning(message.warning)
         self._tick()  # the clock may have started, and the tracker should hear at once
 
     async def _run_task(self, handle: ServerGoalHandle) -> RunTask.Result:

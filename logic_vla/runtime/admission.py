@@ -16,11 +16,19 @@ from logic_vla.stl.graph import SyntaxGraph, syntax_graph
 _FAR_SHARE = 0.25  # of a training range's width: a value beyond the range by more than this draws a warning
 
 
-def admit(card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | None = None) -> list[str]:
-    """Raises InputError for what the policy never learned. Returns warnings of values far from its training."""
+def admit(
+    card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | None = None, *, conditioned: bool = True
+) -> list[str]:
+    """Raises InputError for what the policy never learned. Returns warnings of values far from its training.
+
+    With `conditioned=False` the policy will not get the formula, which need only speak of the pose.
+    """
     known_instruction(card, task)
     if spec is None:
         return []
+    if not conditioned:
+        _over_the_pose(spec, regions or {})
+        return ["This policy does not read the formula, so it is only monitored."]
     graph = policy_graph(spec, regions)
     asked = formula_experience([graph])
     learned = card.formulas
@@ -36,13 +44,17 @@ def admit(card: PolicyCard, task: str, spec: str | None, regions: stl.Regions | 
 
 
 def known_instruction(card: PolicyCard, task: str) -> str:
-    """The instruction as it was spelled in training. Letter case, spacing and punctuation do not matter."""
-    for instruction in card.instructions:
-        if _words(instruction) == _words(task):
-            return instruction
+    """The instruction as it was spelled in training."""
+    if (instruction := same_instruction(task, card.instructions)) is not None:
+        return instruction
     raise InputError(
         f"This policy does not know the instruction {task[:200]!r}. {choices_hint(task, card.instructions)}"
     )
+
+
+def same_instruction(task: str, instructions: Iterable[str]) -> str | None:
+    """Letter case, spacing and punctuation do not matter."""
+    return next((instruction for instruction in instructions if _words(instruction) == _words(task)), None)
 
 
 def named_regions(spec: str | None, regions: stl.Regions) -> stl.Regions:
@@ -61,14 +73,18 @@ def policy_graph(spec: str, regions: stl.Regions | None = None) -> SyntaxGraph:
 
 @lru_cache(maxsize=256)
 def _policy_graph(spec: str, regions: tuple[tuple[str, stl.Region], ...]) -> SyntaxGraph:
-    formula = stl.parse(spec, dict(regions))
+    try:
+        return syntax_graph(_over_the_pose(spec, dict(regions)))
+    except NoCanonicalForm as error:
+        raise InputError(f"The policy never learned {error}.") from error
+
+
+def _over_the_pose(spec: str, regions: stl.Regions) -> stl.Formula:
+    formula = stl.parse(spec, regions)
     for name in stl.signal_names(formula):
         if name not in POSE_SIGNALS:
             raise InputError(f"The robot has no signal {name!r}. {choices_hint(name, POSE_SIGNALS)}")
-    try:
-        return syntax_graph(formula)
-    except NoCanonicalForm as error:
-        raise InputError(f"The policy never learned {error}.") from error
+    return formula
 
 
 def formula_experience(graphs: Iterable[SyntaxGraph]) -> FormulaExperience:

@@ -47,6 +47,7 @@ def whole_paths(
     steps = np.append(np.arange(length + 1), lookahead_steps[later])
     start = np.broadcast_to(observation.pose, (count, 1, 4))
     knots = np.concatenate([start, proposal.candidates, proposal.lookahead[:, later]], axis=1)
+    knots[..., 3] = np.unwrap(knots[..., 3])
     reach = _SMOOTHED_SAMPLES // 2
     wanted = (times_s[0] - observation.time_s) / card.period_s + np.arange(-reach, len(times_s) + reach)
     paths = resampled(knots, np.interp(wanted, steps, np.arange(len(steps))))
@@ -62,14 +63,12 @@ class Destination:
 
     @staticmethod
     def agreed(proposal: Proposal, agreement_m: float) -> "Destination":
-        """Keeps the half of the ends that lie thickest, each averaged with its neighbours."""
+        """Keeps the half of the ends that lie thickest, each averaged with those that agree with it."""
         ends = proposal.lookahead[:, -1, :3]
         apart_m = np.linalg.norm(ends[:, None] - ends, axis=-1)
-        neighbours = apart_m.argsort(axis=1)[:, : max(2, round(_AGREEING_SHARE * len(ends)))]
-        spread_m = np.take_along_axis(apart_m, neighbours[:, -1:], axis=1)[:, 0]
-        return Destination(
-            ends[neighbours[spread_m <= max(agreement_m, np.median(spread_m))]].mean(axis=1), agreement_m
-        )
+        spread_m = np.sort(apart_m)[:, : max(2, round(_AGREEING_SHARE * len(ends)))][:, -1]
+        agree = apart_m[spread_m <= max(agreement_m, np.median(spread_m))] <= agreement_m
+        return Destination(agree @ ends / agree.sum(axis=1, keepdims=True), agreement_m)
 
     def way_from(self, positions: Floats) -> Floats:
         """From each of (positions, 3) to the nearest end."""
@@ -79,9 +78,10 @@ class Destination:
     def missed_by_m(self, paths: Floats) -> Floats:
         return np.maximum(np.linalg.norm(self.way_from(paths[:, -1, :3]), axis=-1) - self.agreement_m, 0)
 
-    def aimed(self, paths: Floats) -> Floats:
-        """Each path, led over to end at the destination in step with the distance that it covers."""
+    def aimed(self, paths: Floats, reach_m: float) -> Floats:
+        """Each path that ends within reach of the destination, led over to it in step with the distance covered."""
         covered_m = (np.linalg.norm(np.diff(paths[..., :3], axis=1), axis=-1) + 1e-6).cumsum(axis=1)
-        aimed = paths.copy()
-        aimed[:, 1:, :3] += (covered_m / covered_m[:, -1:])[..., None] * self.way_from(paths[:, -1, :3])[:, None]
+        aimed, ways = paths.copy(), self.way_from(paths[:, -1, :3])
+        ways *= np.linalg.norm(ways, axis=1, keepdims=True) <= reach_m
+        aimed[:, 1:, :3] += (covered_m / covered_m[:, -1:])[..., None] * ways[:, None]
         return aimed

@@ -1,5 +1,6 @@
 """Decides, each control period, between tracking a chunk, commanding zero and saying nothing."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from logic_vla.runtime.tracker import Tracker
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
 
 _ZEROS_BEFORE_SILENCE = 5  # the base's topic is best-effort, so a single zero could be lost
+_LEFT_BEHIND_M = 0.5  # by a chunk during a hold. Chasing it from farther would cut its corners
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Driver:
         if time_s >= task.duration_s - TIME_TOLERANCE_S:
             return self._zero(None)
         if self._pose_watchdog.expired(monotonic_s):
+            if self._chunk and math.dist(self._chunk.pose_at(time_s)[:3], task.local(self._pose)[:3]) > _LEFT_BEHIND_M:
+                self._chunk = None
             return self._zero(Stop(Reason.POSE_STALE))
         if self._chunk is None or time_s >= self._chunk.end_s - TIME_TOLERANCE_S:
             return self._zero(Stop(Reason.CHUNK_RAN_OUT))

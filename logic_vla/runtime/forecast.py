@@ -1,4 +1,7 @@
-"""The robustness that each clause of a formula would end with, were the robot to drive a plan and then rest."""
+"""The robustness that each clause of a formula would end with, were the robot to drive a plan and then rest.
+
+Its sign is the verdict, even at a tie, such as `dist(zone) > 0` inside the zone.
+"""
 
 import math
 from dataclasses import fields, replace
@@ -39,7 +42,8 @@ class Forecast:
         poses[:, : len(past)], poses[:, len(past) : known], poses[:, known:] = past, plans, afterwards
         if self._reads_yaw:
             poses[..., 3] = wrap_angle(poses[..., 3])
-        return np.clip(stl.robustness_bounds(self._judged, pose_signals(poses), self._period_s)[1], -_FAR, _FAR)
+        _, upper = stl.robustness_bounds(self._judged, pose_signals(poses), self._period_s, keep_ties=True)
+        return np.clip(upper, -_FAR, _FAR)
 
 
 def _cut_at(formula: stl.Formula, rest_s: float) -> stl.Formula:

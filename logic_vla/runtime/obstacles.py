@@ -18,8 +18,8 @@ class Obstacles:
 
     @property
     def sensed(self) -> bool:
-        """False for a robot without a scanner, to which no space is known to be free."""
-        return self._tree is not None
+        """False without a scanner, or with one that shows nothing at all: no space is then known to be free."""
+        return self._tree is not None and self._tree.n > 0
 
     def see(self, points: Floats | None, time_s: float) -> None:
         if points is None:

@@ -4,6 +4,7 @@ import importlib
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -27,29 +28,28 @@ from logic_vla.runtime.waiting import stopped_short
 Source = Literal["sampled", "continued", "repaired", "waited"]
 
 _BRAKING_S = 1.0  # the next chunk may not come in time to stop the robot, so this much after a chunk counts with it
-_BLOCKED = "No plan clears the obstacles in the scan, so the robot stops short of them."
+_BLOCKED = "The best plan runs into something that the scan shows, so the robot stops short of it."
 
 
 @dataclass(frozen=True)
 class Decision:
     chunk: Chunk
     source: Source
-    warning: str = ""  # each is given once in a task
+    warning: str = ""
 
 
 class Planner:
-    """For one task. It remembers the plan in force, which runs on past its chunk to the end of the drive."""
+    """For one task, at the card's period. It remembers the plan in force, which runs on to the end of the drive."""
 
     def __init__(self, card: PolicyCard, task: Task, settings: Selection, limits: Limits) -> None:
         self.task_id = task.id
-        self._card, self._task, self._settings = card, replace(task, period_s=card.period_s), settings
+        self._card, self._task, self._settings = card, task, settings
         self._follower = Follower(limits, card.period_s)
         self._forecast, self._obstacles = Forecast(self._task), Obstacles(settings, is_flat=limits.max_climb_mps == 0)
         self._last_sample = math.ceil(task.duration_s / card.period_s - TIME_TOLERANCE_S)
         self._rng = np.random.default_rng(0)
         self._plan: Floats | None = None  # (samples, 4), from the clock's 0
         self._chunk: Chunk | None = None
-        self._warned: set[str] = set()
 
     def question(self, prompt: Prompt) -> Observation:
         """What to ask the policy."""
@@ -74,11 +74,11 @@ class Planner:
         wishes = whole_paths(card, observation, proposal, samples * card.period_s)
         if self._plan is not None:
             wishes = np.concatenate([wishes, _on_branch_of(start, resampled(self._plan[None], samples))])
-        spacing = max(1, int(2 * settings.radius_m / (self._follower.limits.max_speed_mps * card.period_s)))
+        spacing = max(1, int(settings.radius_m / (self._follower.limits.max_speed_mps * card.period_s)))
         scorer = Scorer(settings, self._forecast, self._obstacles, destination, past, start, spacing)
         drivable = partial(self._follower.follow, pose=start, velocity=velocity)
 
-        wishes = destination.aimed(wishes)
+        wishes = destination.aimed(wishes, max(settings.agreement_m, self._bends_m.max()))
         plans = drivable(wishes)
         costs = scorer.costs(plans)
         usual = plans.mean(axis=0) if self._plan is None else plans[-1]
@@ -91,14 +91,14 @@ class Planner:
             better, cost = repaired(wishes, costs, drivable, scorer, self._bends_m, self._rng)
             if cost < costs[best] - scorer.negligible:
                 plan, source = better, "repaired"
-        warning = self._warning(scorer, plan)
+        warning = self._out_of_reach(scorer, plan)
 
         places = observation.time_s / card.period_s + np.arange(1, card.chunk_length + 1)
         stretch = max(2, math.ceil(places[-1] + _BRAKING_S / card.period_s) - len(past))
         waiting = stopped_short(plan, stretch, drivable, scorer, task_comes_first=not self._task.stop_on_violation)
         if waiting is not None:
             if scorer.collides(plan[None, :stretch])[0]:
-                warning = warning or self._once("blocked", _BLOCKED)
+                warning = _BLOCKED
             plan, source = waiting, "waited"
         self._plan = np.concatenate([past, plan])
         self._chunk = Chunk(self.task_id, observation.time_s, card.period_s, resampled(self._plan[None], places)[0])
@@ -112,37 +112,23 @@ class Planner:
 
     def _committed(self, prompt: Prompt) -> tuple[Floats, Floats]:
         """The poses from the clock's 0 to when the answer is due, and the velocity then."""
-        observation, period_s = prompt.observation, self._card.period_s
-        history = np.concatenate([prompt.history, observation.pose[None]])
-        if self._chunk is None or self._plan is None:
-            return history, np.zeros(4)
-        now = len(prompt.history)
-        samples = now + np.arange(-1, math.ceil(prompt.latency_s / period_s - TIME_TOLERANCE_S) + 1)
-        driven = np.minimum(samples, self._chunk.end_s / period_s)  # past its chunk's end the robot stands
-        ahead = _on_branch_of(observation.pose, resampled(self._plan[None], driven))[0]
-        if (
-            math.dist(self._chunk.pose_at(observation.time_s)[:3], observation.pose[:3])
-            > 2 * self._settings.agreement_m
-        ):
-            # It was held up or pushed, and is on its way back.
-            caught_up = self._follower.follow(ahead[None, 1:], observation.pose, np.zeros(4))[0]
-            ahead = np.concatenate([observation.pose[None], caught_up])
+        observation, period_s, chunk = prompt.observation, self._card.period_s, self._chunk
+        if chunk is None or self._plan is None:
+            return np.concatenate([prompt.history, observation.pose[None]]), np.zeros(4)
+        latency_s = min(prompt.latency_s, self._card.chunk_length * period_s / 2)  # no chunk can bridge a longer one
+        samples = len(prompt.history) + np.arange(-1, math.ceil(latency_s / period_s - TIME_TOLERANCE_S) + 1)
+        off_m = math.dist(chunk.pose_at(observation.time_s)[:3], observation.pose[:3])
+        if observation.time_s >= chunk.end_s or off_m > 2 * self._settings.agreement_m:  # it was held up
+            ahead = np.tile(observation.pose, (len(samples), 1))
+        else:
+            driven = np.minimum(samples, chunk.end_s / period_s)  # past its chunk's end the robot stands
+            ahead = _on_branch_of(observation.pose, resampled(self._plan[None], driven))[0]
         return np.concatenate([prompt.history, ahead[1:]]), (ahead[-1] - ahead[-2]) / period_s
 
-    def _warning(self, scorer: Scorer, plan: Floats) -> str:
-        robustness = self._forecast.final(scorer.past, plan[None])[:, 0]
-        for index in robustness.argsort():
-            if robustness[index] < 0 <= scorer.attainable[index, 0]:
-                clause = str(self._forecast.clauses[index])
-                text = f"{clause} looks out of reach: the best plan for the task misses it by {-robustness[index]:.2f}."
-                if warning := self._once(clause, text):
-                    return warning
-        return ""
-
-    def _once(self, subject: str, warning: str) -> str:
-        is_new = subject not in self._warned
-        self._warned.add(subject)
-        return warning if is_new else ""
+    def _out_of_reach(self, scorer: Scorer, plan: Floats) -> str:
+        broken = scorer.broken(self._forecast.final(scorer.past, plan[None]))[:, 0]
+        clauses = " and ".join(map(str, compress(self._forecast.clauses, broken)))
+        return clauses and f"{clauses} looks out of reach: no plan that does the task safely meets it."
 
 
 def load_planning() -> None:

@@ -43,6 +43,7 @@ class Prompter:
         self._origin_at_start = origin_at_start
         self._next_s = -np.inf
         self._latencies_s: deque[float] = deque([0.0], maxlen=_LATENCIES_KEPT)
+        self._answers = 0
         self._history: list[Floats] = []
 
     def see_pose(self, pose: Floats, stamp_s: float) -> None:
@@ -74,7 +75,10 @@ class Prompter:
         return Prompt(observation, history, self._clock(now_s) - time_s + max(self._latencies_s), obstacles)
 
     def answered(self, chunk: Chunk, now_s: float) -> None:
+        self._answers += 1
         if self.asked_s is not None:
+            if self._answers == 2:  # the first may have found the server cold
+                self._latencies_s.clear()
             self._latencies_s.append(now_s - self.asked_s)
         started_s = now_s if self.task.started_s is None else self.task.started_s
         self.task, self.asked_s = replace(self.task, started_s=started_s), None
@@ -83,6 +87,10 @@ class Prompter:
         else:
             lead_s = max(LEAD_S, max(self._latencies_s) + _LATENCY_MARGIN_S)
             self._next_s = started_s + max(chunk.end_s - lead_s, chunk.time_s + _RETRY_S)  # never the same stamp twice
+
+    def hurry(self, now_s: float) -> None:
+        """The robot has no waypoints, though its chunk may have time left."""
+        self._next_s = min(self._next_s, now_s + _RETRY_S)
 
     def failed(self, now_s: float) -> None:
         self.asked_s, self._next_s = None, now_s + _RETRY_S

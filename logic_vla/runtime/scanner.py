@@ -17,6 +17,7 @@ class Scanner(Settings, frozen=True):
 
     position_m: _Triple = Field(default=(0.0, 0.0, 0.0), description="Of the scanner, from the robot's centre, m")
     rpy_rad: _Triple = Field(default=(0.0, 0.0, 0.0), description="Roll, pitch and yaw of the scan's frame, rad")
+    body_m: float = Field(default=0.15, ge=0, description="Points this near the robot's centre are the robot, m")
     heights_m: tuple[float, float] = Field(
         default=(-100.0, 100.0), description="Points outside these heights over the robot's centre are dropped, m"
     )
@@ -30,8 +31,10 @@ class Scanner(Settings, frozen=True):
         points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
         points = points @ self.rotation.T + self.position_m
         points = points[(min(self.heights_m) <= points[:, 2]) & (points[:, 2] <= max(self.heights_m))]
+        squares = np.einsum("ij,ij->i", points, points)
+        points, squares = points[squares >= self.body_m**2], squares[squares >= self.body_m**2]
         if len(points) <= MOST_POINTS:
             return points
         run = -(-len(points) // MOST_POINTS)  # of neighbouring rays, of which the shortest stays
-        squares = np.pad(np.einsum("ij,ij->i", points, points), (0, -len(points) % run), constant_values=np.inf)
+        squares = np.pad(squares, (0, -len(points) % run), constant_values=np.inf)
         return points[np.arange(0, len(points), run) + squares.reshape(-1, run).argmin(axis=1)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logic_vla.data.poses import Floats
 from logic_vla.runtime.candidates import Destination
@@ -46,21 +47,31 @@ class Scorer:
     def blind_costs(self, plans: Floats) -> Floats:
         """The part that needs no scan, and takes far less time."""
         robustness, missed_m = self.forecast.final(self.past, plans), self.destination.missed_by_m(plans)
-        violates = ((robustness <= 0) & (self.attainable > 0)).any(axis=0)
-        short_m = np.maximum(self.attainable - robustness, 0).sum(axis=0)
-        return ASTRAY * (missed_m > 0) + VIOLATION * violates + _within_tier(short_m + 3 * missed_m)
+        tiers = ASTRAY * (missed_m > 0) + VIOLATION * self.broken(robustness).any(axis=0)
+        return tiers + _within_tier(self.short_m(robustness) + 3 * missed_m)
+
+    def broken(self, robustness: Floats) -> NDArray[np.bool_]:
+        """(clauses, plans): those violated by the plan, and not by the past already."""
+        return (robustness < 0) & (self.attainable > 0)
+
+    def short_m(self, robustness: Floats) -> Floats:
+        return np.maximum(self.attainable - robustness, 0).sum(axis=0)
 
     def obstacle_costs(self, plans: Floats) -> Floats:
-        distances_m = self.obstacles.distances_m(plans[:, :: self.spacing, :3])
+        positions = plans[:, :: self.spacing, :3]
+        distances_m = self.obstacles.distances_m(positions)
         crowding_m = np.linalg.norm(np.maximum(self.settings.clearance_m - distances_m, 0), axis=1)
-        return COLLISION * self._hits(distances_m) + _within_tier(crowding_m)
+        return COLLISION * self._hits(positions, distances_m) + _within_tier(crowding_m)
 
-    def collides(self, stretches: Floats) -> np.ndarray:
-        return self._hits(self.obstacles.distances_m(stretches[..., :3]))
+    def collides(self, stretches: Floats) -> NDArray[np.bool_]:
+        return self._hits(stretches[..., :3], self.obstacles.distances_m(stretches[..., :3]))
 
-    def _hits(self, distances_m: Floats) -> np.ndarray:
-        """A robot that is already too near may leave."""
-        return distances_m.min(axis=1) < np.minimum(self.settings.radius_m, distances_m[:, 0] - self.negligible)
+    def _hits(self, positions: Floats, distances_m: Floats) -> NDArray[np.bool_]:
+        """A robot that is already too near may stay or leave, but get no nearer."""
+        radius_m = self.settings.radius_m
+        is_leaving = np.square(positions - self.start[:3]).sum(axis=-1) < radius_m**2
+        least_m = np.where(is_leaving, np.minimum(radius_m, distances_m[:, :1] - self.negligible), radius_m)
+        return (distances_m - least_m).min(axis=1) < 0
 
 
 def _within_tier(metres: Floats) -> Floats:

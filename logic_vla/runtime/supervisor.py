@@ -39,13 +39,14 @@ class Supervisor:
         origin_at_start: bool = False,
         regions: stl.Regions | None = None,
         has_scanner: bool = False,
+        conditioned: bool = True,
     ) -> None:
-        """`regions` are those that a formula may name, in the formula's frame."""
+        """`regions` are those that a formula may name, in the formula's frame. `conditioned` is as in `admit`."""
         self.goal: Goal | None = None
         self.warnings: list[str] = []
         self.card: PolicyCard | None = None
         self.driver_report = DriverReport()
-        self._origin_at_start = origin_at_start
+        self._origin_at_start, self._conditioned = origin_at_start, conditioned
         self._regions = regions or {}
         self._prompter: Prompter | None = None
         self._outcome: Outcome | None = None
@@ -134,6 +135,8 @@ class Supervisor:
             self._check_end(self._prompter.task, monotonic_s)
 
         prompter = self._prompter
+        if prompter and self.driver_report.stop_code == Stop(Reason.CHUNK_RAN_OUT).code:
+            prompter.hurry(now_s)
         if not prompter or not prompter.due(now_s) or self.missing(monotonic_s):
             return None
         if not prompter.task.id == self.driver_report.task_id == self._monitor.task_id:
@@ -150,7 +153,7 @@ class Supervisor:
     def _admit(self, goal: Goal, card: PolicyCard) -> None:
         try:
             regions = named_regions(goal.spec, self._regions)
-            self.warnings = admit(card, goal.instruction, goal.spec, regions)
+            self.warnings = admit(card, goal.instruction, goal.spec, regions, conditioned=self._conditioned)
         except InputError as error:
             self._finish("refused", str(error))
             return

@@ -9,6 +9,7 @@ from logic_vla.runtime.candidates import resampled
 from logic_vla.runtime.scoring import Scorer
 
 _STOPS = 12
+_COLLISION = 2  # as a fault, where a violation is 1
 
 
 def stopped_short(
@@ -25,18 +26,17 @@ def stopped_short(
     options = np.concatenate([drivable(resampled(np.repeat(plan[None], _STOPS, axis=0), places)), plan[None]])
     faults = _faults(options[:, :stretch], scorer)
     is_better = faults < faults[-1]
-    if task_comes_first and faults[-1] < 2:
+    if task_comes_first and faults[-1] < _COLLISION:
         is_better &= scorer.destination.missed_by_m(options) == 0
     if not is_better.any():
-        return options[0] if faults[-1] >= 2 else None  # too late to avoid a collision: brake all the same
+        return options[0] if faults[-1] >= _COLLISION else None  # too late to avoid a collision: brake all the same
     stretches = options[:, :stretch]
-    short_m = np.maximum(scorer.attainable - scorer.forecast.at_best(scorer.past, stretches), 0).sum(axis=0)
+    short_m = scorer.short_m(scorer.forecast.at_best(scorer.past, stretches))
     is_tight = short_m + scorer.obstacle_costs(stretches) > scorer.negligible
     # The last stop that keeps every margin; failing that, the first.
     return options[np.lexsort([np.where(is_tight, 1, -1) * np.arange(len(options)), is_tight, faults, ~is_better])[0]]
 
 
 def _faults(stretches: Floats, scorer: Scorer) -> np.ndarray:
-    """2 for a collision, plus 1 for violating a formula that is not lost already."""
-    violates = (scorer.forecast.at_best(scorer.past, stretches) < 0).any(axis=0) & (scorer.attainable >= 0).all()
-    return 2 * scorer.collides(stretches) + violates
+    violates = scorer.broken(scorer.forecast.at_best(scorer.past, stretches)).any(axis=0)
+    return _COLLISION * scorer.collides(stretches) + violates

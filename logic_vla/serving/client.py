@@ -1,8 +1,11 @@
 """A policy on the other side of a WebSocket."""
 
+import socket
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http import HTTPStatus
+from typing import Any
 
 import numpy as np
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
@@ -14,6 +17,7 @@ from logic_vla.errors import InputError
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Observation, Proposal
 from logic_vla.serving.request import MAX_REQUEST_BYTES, write_request
+from logic_vla.serving.stock import StockPolicy
 from logic_vla.serving.wire import API_KEY_VARIABLE, authorization, pack, unpack
 
 
@@ -21,15 +25,34 @@ class ServerError(ConnectionError):
     """The server is away, too slow, or not the one expected. The next call connects afresh."""
 
 
+class _OwnServer:
+    """The three steps in which a stock openpi server differs."""
+
+    request = staticmethod(write_request)
+
+    def card(self, metadata: dict[str, Any]) -> PolicyCard:
+        if "card" not in metadata:
+            raise ValueError("no card. A stock openpi server needs an `openpi` section in the robot's config")
+        return PolicyCard.model_validate(metadata["card"])
+
+    def proposal(self, reply: dict[str, Any], observation: Observation, shape: tuple[int, ...]) -> Proposal:
+        poses = [np.asarray(reply[key], np.float64) for key in ("candidates", "lookahead")]
+        if any(array.shape != shape for array in poses):
+            raise ValueError(f"waypoints of shape {poses[0].shape} and {poses[1].shape}, not {shape}")
+        return Proposal(*poses)
+
+
 class RemotePolicy:
     """Connects at first use, and again after any failure. It stays with the card that it first saw."""
 
-    def __init__(self, url: str, *, api_key: str | None = None, timeout_s: float = 5.0) -> None:
+    def __init__(
+        self, url: str, *, api_key: str | None = None, timeout_s: float = 5.0, stock: StockPolicy | None = None
+    ) -> None:
         try:
             parse_uri(url)
         except (InvalidURI, ValueError) as error:
             raise InputError(f"The server's address must look like ws://HOST:8000, not {url!r}.") from error
-        self._url = url
+        self._url, self._dialect = url, stock or _OwnServer()
         self._headers = {"Authorization": authorization(api_key)} if api_key else {}
         self._timeout_s = timeout_s
         self._session: tuple[ClientConnection, PolicyCard] | None = None
@@ -44,14 +67,11 @@ class RemotePolicy:
     def propose(self, observation: Observation, candidates: int = 1) -> Proposal:
         """Raises InputError with the server's words if it answers with an error frame."""
         with self._connected() as (connection, card):
-            connection.send(pack(write_request(observation, candidates)))
-            frame = connection.recv(self._timeout_s)
+            with _deadline(connection, self._timeout_s):
+                connection.send(pack(self._dialect.request(observation, candidates)))
+                frame = connection.recv()
             if not isinstance(frame, str):
-                reply, shape = unpack(frame), (candidates, card.chunk_length, 4)
-                poses = [np.asarray(reply[key], np.float64) for key in ("candidates", "lookahead")]
-                if any(array.shape != shape for array in poses):
-                    raise ValueError(f"waypoints of shape {poses[0].shape} and {poses[1].shape}, not {shape}")
-                return Proposal(*poses)
+                return self._dialect.proposal(unpack(frame), observation, (candidates, card.chunk_length, 4))
         self.close()
         raise InputError(frame)
 
@@ -85,7 +105,7 @@ class RemotePolicy:
                 ping_timeout=self._timeout_s,
             )
         )
-        card = PolicyCard.model_validate(unpack(connection.recv(self._timeout_s))["card"])
+        card = self._dialect.card(unpack(connection.recv(self._timeout_s)))
         if self._session and self._session[1] != card:
             raise _OtherPolicy
         return connection, card
@@ -99,7 +119,29 @@ class RemotePolicy:
             return f"refused the key in {API_KEY_VARIABLE}."
         if isinstance(error, OSError | WebSocketException):
             return f"cannot be reached: {error}."
-        return f"sent something that a Logic-VLA server does not: {type(error).__name__}: {error}."
+        return f"sent something unexpected: {type(error).__name__}: {error}."
+
+
+@contextmanager
+def _deadline(connection: ClientConnection, timeout_s: float) -> Iterator[None]:
+    """For sending too, which would wait for ever on a server that has stopped reading."""
+    expired = threading.Event()
+
+    def cut_off() -> None:
+        expired.set()
+        with suppress(OSError):
+            connection.socket.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(timeout_s, cut_off)
+    timer.start()
+    try:
+        yield
+    except (OSError, WebSocketException) as error:
+        if expired.is_set():
+            raise TimeoutError from error
+        raise
+    finally:
+        timer.cancel()
 
 
 class _OtherPolicy(ValueError):

@@ -22,6 +22,7 @@ from websockets.http11 import Request, Response
 from logic_vla.data.poses import POSE_SIGNALS
 from logic_vla.errors import InputError
 from logic_vla.runtime.proposal import Observation, Policy
+from logic_vla.runtime.selection import Selection
 from logic_vla.serving.request import MAX_REQUEST_BYTES, read_request
 from logic_vla.serving.wire import API_KEY_VARIABLE, authorization, pack, unpack
 
@@ -68,7 +69,7 @@ def _warm_up(policy: Policy) -> None:
     spec = None
     if card.formulas and (signals := [name for name in card.formulas.thresholds if name in POSE_SIGNALS]):
         spec = f"{signals[0]} {'>' if '>' in card.formulas.operators else '<'} 0"
-    policy.propose(Observation(image, np.zeros(4), 0.0, card.instructions[0], spec))
+    policy.propose(Observation(image, np.zeros(4), 0.0, card.instructions[0], spec), Selection().candidates)
 
 
 def _screen(api_key: str | None, connection: ServerConnection, request: Request) -> Response | None:

@@ -42,12 +42,20 @@ def robustness(
 
 
 def robustness_bounds(
-    formulas: Formula | Iterable[Formula], signals: Signals, period: float, *, threads: int | None = None
+    formulas: Formula | Iterable[Formula],
+    signals: Signals,
+    period: float,
+    *,
+    threads: int | None = None,
+    keep_ties: bool = False,
 ) -> tuple[Floats, Floats]:
-    """Like `robustness`, but with lower and upper bounds in place of NaN. If all is known, they are one array."""
+    """Like `robustness`, but with lower and upper bounds in place of NaN. If all is known, they are one array.
+
+    With `keep_ties`, a robustness of exactly 0 becomes a tiny number whose sign is the Boolean truth.
+    """
     listed = [formulas] if isinstance(formulas, Formula | str) else list(formulas)
     batch = _Batch(listed, signals, period, finished=True)
-    programs = [batch.compile(formula) for formula in listed]
+    programs = [batch.compile(formula, keep_ties=keep_ties) for formula in listed]
     for formula, program in zip(listed, programs, strict=True):
         require_samples(formula, program.samples_needed, batch.samples, period)
     lower, unsure = np.empty((len(listed), batch.traces)), []

@@ -54,7 +54,9 @@ def rollout(
     specs: list[str | None] = [*spec] if spec else [None]
     place = get_scene(scene, layout)
     trials = [Trial(place, task, formula, (seed, number)) for formula in specs for number in range(episodes)]
-    rollouts = open_rollouts(place, checkpoint, latency, on_violation is OnViolation.STOP, candidates, repair)
+    rollouts = open_rollouts(
+        place, checkpoint, latency, on_violation is OnViolation.STOP, candidates=candidates, repair=repair
+    )
     for warning in [warning for trial in trials[::episodes] for warning in rollouts.admit(trial)]:
         print(f"warning: {warning}", file=sys.stderr)
     finished = []

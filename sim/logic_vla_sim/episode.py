@@ -63,13 +63,15 @@ def episode_steps(
     control period after `latency_s`. Raises InputError, before any motion, for what the policy cannot take.
     """
     regions = named_regions(spec, scene.regions)
-    admit(card, task, spec if conditioned else None, regions)
+    admit(card, task, spec, regions, conditioned=conditioned)
     simulator = scene.make_simulator()
     simulator.reset(task, rng)
     driving_s = min(scene.duration_s, card.duration_s)
     run = Task("episode", task, spec, driving_s, CONTROL_PERIOD_S, stop_on_violation, regions=regions)
-    planner = Planner(card, run, selection or scene.selection, scene.limits)
-    link = _PolicyLink(card, simulator, run if conditioned else replace(run, spec=None, regions={}), planner, latency_s)
+    planned = replace(run, period_s=card.period_s)
+    planner = Planner(card, planned, selection or scene.selection, scene.limits)
+    asked = planned if conditioned else replace(planned, spec=None, regions={})
+    link = _PolicyLink(card, simulator, asked, planner, latency_s)
     referee = Referee()
     referee.see_task(replace(run, duration_s=scene.duration_s))
     gate = SafetyGate(Timeouts(), estops=(), allow_sim_checkpoint=True)

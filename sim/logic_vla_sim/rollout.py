@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.data.runs import TRACE_DECIMALS, EpisodeResult, Rollout
 from logic_vla.data.shipped import shipped_checkpoint
-from logic_vla.errors import InputError, needs_extra
-from logic_vla.runtime.admission import admit, known_instruction
+from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.runtime.admission import admit, same_instruction
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.stl import lowering
@@ -47,9 +47,27 @@ class Rollouts:
     selection: Selection
     batch_episodes: int = 32  # that run interleaved, each in its own simulator
 
+    @staticmethod
+    def of(
+        policy: "VlaPolicy",
+        scene: Scene,
+        latency_s: float,
+        stop_on_violation: bool,
+        candidates: int | None = None,
+        repair: bool = True,
+    ) -> "Rollouts":
+        """`candidates` defaults to the scene's."""
+        if not 0 <= latency_s <= scene.duration_s:
+            raise InputError(f"--latency must be from 0 to {scene.duration_s:g} s, not {latency_s:g}.")
+        if policy.card.scene != scene.name:
+            raise InputError(f"The checkpoint was trained for the scene {policy.card.scene!r}, not {scene.name!r}.")
+        changes = {"candidates": candidates or scene.selection.candidates, "repair": repair}
+        return Rollouts(policy, latency_s, stop_on_violation, scene.selection.model_copy(update=changes))
+
     def admit(self, trial: Trial) -> list[str]:
         """Raises InputError for what cannot be run, and returns the policy's warnings."""
         warnings = admit(self.policy.card, trial.task, trial.spec, trial.scene.regions)
+        self.scene_task(trial)
         if trial.spec is not None:
             formula = stl.parse(trial.spec, trial.scene.regions)
             if MAX_HORIZON_S < (horizon_s := stl.horizon(formula)) < math.inf:
@@ -59,7 +77,11 @@ class Rollouts:
 
     def scene_task(self, trial: Trial) -> str:
         """The trial's instruction as the scene spells it."""
-        return known_instruction(self.policy.card, trial.task)
+        if (task := same_instruction(trial.task, trial.scene.tasks)) is None:
+            raise InputError(
+                f"The {trial.scene.name} cannot judge {trial.task!r}. {choices_hint(trial.task, trial.scene.tasks)}"
+            )
+        return task
 
     def run(self, trials: Sequence[Trial], conditioned: bool = True) -> Iterator[Rollout]:
         """In order. With `conditioned=False` the STL-blind base flies, and the formulas only judge it."""
@@ -98,24 +120,13 @@ class Rollouts:
 
 
 def open_rollouts(
-    scene: Scene,
-    checkpoint: Path | None,
-    latency_s: float,
-    stop_on_violation: bool,
-    candidates: int | None = None,
-    repair: bool = True,
+    scene: Scene, checkpoint: Path | None, latency_s: float, stop_on_violation: bool, **selection: Any
 ) -> Rollouts:
-    """`candidates` defaults to the scene's."""
-    if not 0 <= latency_s <= scene.duration_s:
-        raise InputError(f"--latency must be from 0 to {scene.duration_s:g} s, not {latency_s:g}.")
     with needs_extra("policy"):
         from logic_vla.policy.inference import load_policy
 
     policy = load_policy(checkpoint or shipped_checkpoint(scene.name))
-    if policy.card.scene != scene.name:
-        raise InputError(f"The checkpoint was trained for the scene {policy.card.scene!r}, not {scene.name!r}.")
-    changes = {"candidates": candidates or scene.selection.candidates, "repair": repair}
-    return Rollouts(policy, latency_s, stop_on_violation, scene.selection.model_copy(update=changes))
+    return Rollouts.of(policy, scene, latency_s, stop_on_violation, **selection)
 
 
 def _judged(trial: Trial, episode: Episode) -> Rollout:

@@ -114,6 +114,14 @@ def test_a_config_has_its_scenes_limits_gains_and_selection(path, name):
     assert (config.limits, config.gains, config.selection) == (scene.limits, scene.gains, scene.selection)
 
 
+def test_a_stock_openpi_policy_needs_a_server(tmp_path):
+    (tmp_path / "robot.yaml").write_text(HSR.read_text() + "openpi: {instructions: ['Go, then: stop']}")
+    with pytest.raises(InputError, match="server:="):
+        table(config=str(tmp_path / "robot.yaml"))
+    processes = table(config=str(tmp_path / "robot.yaml"), server="ws://127.0.0.1:8000")
+    assert parameters(processes["policy"], "openpi") == {"instructions": ["Go, then: stop"]}
+
+
 def test_letter_case_and_pasted_spaces_change_nothing(tmp_path):
     (tmp_path / "robot.yaml").write_text(HSR.read_text().replace(": Odometry", ":\N{NO-BREAK SPACE}odometry"))
     assert load_yaml(tmp_path / "robot.yaml", RobotConfig) == load_yaml(HSR, RobotConfig)

@@ -100,6 +100,25 @@ def test_a_task_waits_for_arming_and_then_runs_to_its_end(robot):
     )
 
 
+def test_a_chunk_that_ran_ahead_during_a_hold_is_replaced_and_not_chased(robot):
+    robot.policy.route = {0: (0, 0), 30: (30, 0)}
+    robot.drive().silent.add("pose")
+    robot.run(0.6)
+    robot.silent.clear()
+    assert re.fullmatch("0+m+", robot.run(0.6)) and len(robot.policy.asked) == 2
+
+
+def test_a_robot_with_a_scanner_asks_only_with_a_fresh_scan_placed_by_the_pose_at_its_time(robot):
+    robot.supervisor = Supervisor(TIMEOUTS, has_scanner=True)
+    robot.supervisor.card = robot.policy.card
+    robot.gate.arm(robot.now_s)
+    robot.supervisor.submit(Goal("a", TASK))
+    assert set(robot.run(1)) == {"."} and robot.supervisor.missing(robot.now_s) == ["scan"]
+    robot.supervisor.see_scan(np.array([[1.0, 0, 0]]), robot.now_s, robot.now_s)
+    robot.supervisor.see_pose(np.array([5.0, 0, 0, 0]), robot.now_s + 0.05, robot.now_s)
+    assert robot.supervisor.step(robot.now_s + 0.05, robot.now_s).obstacles.tolist() == [[1, 0, 0]]
+
+
 def test_is_silent_when_armed_and_idle(robot):
     robot.gate.arm(robot.now_s)
     assert set(robot.run(3)) == {"."}

@@ -1,6 +1,6 @@
 """Plan selection in the simulated lab, with a stand-in policy whose candidates follow set routes."""
 
-from dataclasses import replace
+import copy
 
 import numpy as np
 import pytest
@@ -8,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from logic_vla import stl
-from logic_vla.data.poses import pose_signals
+from logic_vla.data.poses import pose_signals, wrap_angle
 from logic_vla.runtime.budget import CandidateBudget
 from logic_vla.runtime.candidates import consistent
 from logic_vla.runtime.chunk import ChunkError
 from logic_vla.runtime.following import Follower
 from logic_vla.runtime.forecast import Forecast
+from logic_vla.runtime.obstacles import Obstacles
 from logic_vla.runtime.planning import Planner
 from logic_vla.runtime.prompter import Prompt, Prompter, Scan
 from logic_vla.runtime.proposal import Observation, Proposal
@@ -46,9 +47,11 @@ def along(routes, observation, speed_mps=0.25):
 
 @pytest.fixture
 def drive(card):
-    def drive(spec, routes, latency_s=0.3, stop_on_violation=True, asked=None, **selection):
+    def drive(spec, routes, latency_s=0.3, stop_on_violation=True, asked=None, conditioned=True, **selection):
         options = {"latency_s": latency_s, "stop_on_violation": stop_on_violation, "selection": Selection(**selection)}
-        steps = episode_steps(LAB, card, LAB.tasks[0], spec, rng=np.random.default_rng(1), **options)
+        steps = episode_steps(
+            LAB, card, LAB.tasks[0], spec, rng=np.random.default_rng(1), conditioned=conditioned, **options
+        )
         try:
             observation = next(steps)
             while True:
@@ -61,24 +64,45 @@ def drive(card):
     return drive
 
 
+def planner_for(card, spec=None, **selection):
+    return Planner(card, Task("a", "go", spec, 30.0, 0.1), Selection(**selection), Limits())
+
+
+def prompt_at(pose, time_s=0.0, history=(), latency_s=0.0, obstacles=None):
+    return Prompt(Observation(IMAGE, pose, time_s, "go"), np.reshape(history, (-1, 4)), latency_s, obstacles)
+
+
+def tracked(planner, routes, obstacles=None, chunks=8):
+    """The poses of a robot that tracks each chunk perfectly."""
+    poses = [np.zeros(4)]
+    for _ in range(chunks):
+        prompt = prompt_at(poses[-1], (len(poses) - 1) / 10, poses[:-1], obstacles=obstacles)
+        poses += list(planner.decide(prompt, along(routes, prompt.observation)).chunk.waypoints[:25])
+    return np.array(poses)
+
+
 def sources(episode):
     return {plan.source for plan in episode.plans}
 
 
 def warnings(episode):
-    return [(plan.time_s, plan.warning) for plan in episode.plans if plan.warning]
+    return {plan.warning for plan in episode.plans} - {""}
 
 
 @pytest.mark.parametrize("side", ["y > 0", "y < 0"])
 def test_the_look_ahead_picks_a_side_long_before_the_chunk_gets_there(drive, side):
     episode = drive(f"G[0,30](3.2 < x < 3.6 -> {side})", [LEFT, RIGHT], repair=False)
-    assert (episode.online_verdict, episode.task_success, warnings(episode)) == ("satisfied", True, [])
+    assert (episode.online_verdict, episode.task_success, warnings(episode)) == ("satisfied", True, set())
     assert (episode.true_poses[30, 1] - episode.true_poses[0, 1] > 0) == (side == "y > 0")
 
 
-def test_among_sufficient_plans_it_keeps_to_its_side(drive):
-    y = drive("G[0,30](x > -1)", [LEFT, RIGHT, RIGHT, LEFT]).true_poses[50:150, 1]
-    assert len(set(np.sign(y))) == 1
+def test_among_sufficient_plans_it_keeps_to_its_side(card):
+    planner, first = planner_for(card), prompt_at(np.zeros(4))
+    old = planner.decide(first, along([RIGHT] * 2, first.observation)).chunk
+    second = prompt_at(old.pose_at(1.0), 1.0, old.pose_at(np.arange(10) / 10))
+    for routes in [LEFT, RIGHT], [RIGHT, LEFT]:
+        decision = copy.deepcopy(planner).decide(second, along(routes, second.observation))
+        assert decision.source == "sampled" and decision.chunk.waypoints[-1, 1] < -0.55
 
 
 def test_standing_still_does_not_win_by_its_robustness(drive):
@@ -94,11 +118,11 @@ def test_a_collision_does_not_buy_robustness(drive):
 def test_stops_short_when_every_plan_collides(drive):
     episode = drive(None, [THROUGH_THE_BOX] * 2, repair=False, radius_m=0.3)
     assert not episode.collided and 0.3 < episode.true_poses[-1, 0] < 3.0 and "waited" in sources(episode)
-    assert ["obstacles" in text for _, text in warnings(episode)] == [True]
+    assert ["scan shows" in text for text in warnings(episode)] == [True]
 
 
 @pytest.mark.parametrize("spec", ["F[0,20](x > 4.6)", "G[0,30](2 < x < 3 -> y > 0.95)", "G[0,12](x < 2)"])
-def test_repair_meets_what_no_candidate_does_within_the_speed_limit(drive, spec):
+def test_repair_meets_what_no_candidate_does(drive, spec):
     assert drive(spec, [LEFT], stop_on_violation=False, candidates=1).online_verdict == "violated"
     episode = drive(spec, [LEFT] * 2)
     assert (episode.online_verdict, episode.task_success) == ("satisfied", True) and "repaired" in sources(episode)
@@ -107,8 +131,12 @@ def test_repair_meets_what_no_candidate_does_within_the_speed_limit(drive, spec)
 def test_waits_rather_than_violate_and_names_the_clause_at_the_start(drive):
     episode = drive("G[0,30](y > -1) and G[0,30](x < 3)", [LEFT] * 2)
     assert (episode.online_verdict, episode.stops) == ("satisfied", []) and 2 < episode.true_poses[:, 0].max() < 3
-    ((time_s, text),) = warnings(episode)
-    assert time_s == 0 and text.startswith("G[0,30](x < 3) looks out of reach")
+    assert episode.plans[0].warning.startswith("G[0,30](x < 3) looks out of reach")
+
+
+def test_a_tie_that_is_false_counts_as_a_violation(drive):
+    episode = drive("G[0,30](max(3 - x, 0) > 0)", [LEFT] * 2, conditioned=False)
+    assert episode.online_verdict == "satisfied" and "out of reach" in episode.plans[0].warning
 
 
 def test_told_to_continue_it_waits_only_while_the_task_can_still_be_done(drive):
@@ -125,34 +153,58 @@ def test_no_seam_shows_in_the_speed(drive, latency_s):
     assert {len(observation.committed) for observation in asked[1:]} == {round(10 * latency_s)}
 
 
-def plan_twice(card, second_pose, obstacles=None):
-    planner = Planner(card, Task("a", "go", None, 30.0, 0.1), Selection(), Limits())
-    first = Prompt(Observation(IMAGE, np.zeros(4), 0.0, "go"), np.zeros((0, 4)), 0.0, obstacles)
-    old = planner.decide(first, along([LEFT] * 2, first.observation)).chunk
-    history = old.pose_at(np.arange(20) / 10)
-    second = Prompt(Observation(IMAGE, second_pose(old), 2.03, "go"), history, 0.5, obstacles)
-    return old, planner.decide(second, along([RIGHT] * 2, second.observation)).chunk
-
-
 def test_a_new_chunk_starts_with_the_committed_motion_even_if_it_turns_away(card):
-    old, new = plan_twice(card, lambda chunk: chunk.pose_at(2.03))
-    times_s = np.linspace(2.13, 2.43, 4)
+    planner, first = planner_for(card), prompt_at(np.zeros(4))
+    old = planner.decide(first, along([LEFT] * 2, first.observation)).chunk
+    second = prompt_at(old.pose_at(2.03), 2.03, old.pose_at(np.arange(20) / 10), latency_s=0.5)
+    new, times_s = planner.decide(second, along([RIGHT] * 2, second.observation)).chunk, np.linspace(2.13, 2.43, 4)
     np.testing.assert_allclose(new.pose_at(times_s), old.pose_at(times_s), atol=1e-3)
     assert np.linalg.norm(np.diff(new.waypoints, 2, axis=0), axis=1).max() / 0.01 <= Limits().max_acceleration_mps2
 
 
-def test_a_robot_that_was_held_up_is_planned_for_from_where_it_stands(card):
-    _, new = plan_twice(card, lambda _: np.zeros(4))
-    assert np.linalg.norm(new.waypoints[0]) < 0.02
+@pytest.mark.parametrize("time_s", [2.0, 5.0])
+def test_a_robot_that_was_held_up_is_planned_for_from_where_it_stands(card, time_s):
+    planner, first = planner_for(card), prompt_at(np.zeros(4))
+    planner.decide(first, along([LEFT] * 2, first.observation))
+    wall = np.linspace([0.3, -3, 0], [0.3, 3, 0], 200)
+    second = prompt_at(np.zeros(4), time_s, np.zeros((round(10 * time_s), 4)), 1.0, wall)
+    waypoints = planner.decide(second, along([LEFT] * 2, second.observation)).chunk.waypoints
+    assert not waypoints[:10].any() and waypoints[:, 0].max() < 0.06
 
 
-def test_without_a_scan_a_repair_never_leaves_the_policys_path(card):
-    task = Task("a", "go", "G[0,30](2 < x < 3 -> y > 0.95)", 30.0, 0.1)
-    prompt = Prompt(Observation(IMAGE, np.zeros(4), 0.0, "go"), np.zeros((0, 4)), 0.0, None)
+@pytest.mark.parametrize(("obstacles", "bends"), [(None, False), (np.zeros((0, 3)), False), (np.full((1, 3), 9), True)])
+def test_only_with_a_scan_does_a_repair_leave_the_policys_path(card, obstacles, bends):
+    poses = tracked(planner_for(card, "G[0,30](2 < x < 3 -> y > 0.95)"), [LEFT] * 2, obstacles)
+    assert (poses[:, 1].max() > 0.85) == bends
+
+
+def test_a_candidate_that_ends_elsewhere_is_not_turned_into_a_straight_line(card):
+    poses = tracked(planner_for(card, "G[0,30](y < 0.5)", repair=False), [STANDING, LEFT, LEFT, LEFT])
+    assert poses[:, 0].max() < 0.7
+
+
+def test_two_ends_that_disagree_are_not_averaged(card):
+    assert abs(tracked(planner_for(card), [[(2, 1.2)], [(2, -1.2)]], chunks=1)[-1, 1]) > 0.25
+
+
+def test_a_point_that_is_already_too_near_excuses_no_other(card):
+    poses = tracked(planner_for(card, repair=False), [[(3, 0)]] * 2, np.array([[-0.1, 0, 0], [1.5, 0.15, 0]]))
+    assert 0.5 < poses[:, 0].max() < 1.3
+
+
+def test_a_remembered_point_counts_until_it_is_forgotten():
+    obstacles = Obstacles(Selection(memory_s=4), is_flat=False)
+    for time_s, points, distance_m in (0, [[0, 0, 0.2]], 0.2), (3, [[5, 5, 5]], 0.2), (6, [[5, 5, 5]], 0.35):
+        obstacles.see(np.array(points), time_s)
+        assert obstacles.distances_m(np.zeros((1, 3))) == pytest.approx(distance_m)
+
+
+def test_yaw_goes_the_short_way_through_pi(card):
+    prompt = prompt_at(np.array([0, 0, 0, 3.0]))
     proposal = along([LEFT] * 2, prompt.observation)
-    assert "out of reach" in Planner(card, task, Selection(), Limits()).decide(prompt, proposal).warning
-    seeing = replace(prompt, obstacles=np.zeros((0, 3)))
-    assert Planner(card, task, Selection(), Limits()).decide(seeing, proposal).warning == ""
+    for poses, step_s in (proposal.candidates, 0.1), (proposal.lookahead, 1.0):
+        poses[..., 3] = wrap_angle(3 + 0.3 * step_s * np.arange(1, 31))
+    assert planner_for(card).decide(prompt, proposal).chunk.waypoints[-1, 3] == pytest.approx(3.9, abs=0.02)
 
 
 def test_drops_candidates_that_disagree_with_themselves_or_are_not_finite():
@@ -194,11 +246,18 @@ def test_the_number_of_candidates_settles_within_the_time_and_recovers(card):
     budget = CandidateBudget(64)
     for _ in range(6):
         budget.took(0.5 + 0.05 * budget.candidates, card)
-    assert 8 <= budget.candidates <= 11
+    assert 11 <= budget.candidates <= 18
     budget.took(60.0, card)
     assert budget.candidates == 2
     budget.took(0.01, card)
     assert budget.candidates == 64
+
+
+def test_latency_that_fewer_candidates_do_not_cure_costs_none(card):
+    budget = CandidateBudget(16)
+    for _ in range(20):
+        budget.took(1.3 + 0.001 * budget.candidates, card)
+    assert budget.candidates >= 14
 
 
 def test_one_candidate_stays_one(card):

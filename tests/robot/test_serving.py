@@ -8,8 +8,10 @@ from dataclasses import replace
 import msgpack
 import numpy as np
 import pytest
+from openpi_client.websocket_client_policy import WebsocketClientPolicy
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
+from websockets.sync.server import serve
 
 from logic_vla import stl
 from logic_vla.cli.main import main
@@ -18,6 +20,7 @@ from logic_vla.runtime.proposal import Observation
 from logic_vla.serving.client import RemotePolicy, ServerError
 from logic_vla.serving.request import MAX_REGIONS, MAX_REQUEST_BYTES, read_request, write_request
 from logic_vla.serving.server import serving, take_port
+from logic_vla.serving.stock import StockPolicy
 from logic_vla.serving.wire import pack, unpack
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -103,6 +106,57 @@ def test_regions_take_the_forms_of_a_file_and_numpys_numbers():
     assert read_request(unpack(request))[0].regions == expected
 
 
+def test_committed_waypoints_reach_the_policy(policy, port, client):
+    client(port).propose(replace(OBSERVATION, committed=np.arange(8.0).reshape(2, 4)))
+    assert policy.asked[-1].committed.tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
+
+
+def test_openpis_own_client_gets_chunks_and_errors(policy, port, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with pytest.raises(RuntimeError, match="does not know the instruction"):
+        WebsocketClientPolicy("127.0.0.1", port).infer({**REQUEST, "prompt": "Make tea"})
+    theirs = WebsocketClientPolicy("127.0.0.1", port)
+    assert theirs.get_server_metadata()["card"]["scene"] == "lab"
+    np.testing.assert_allclose(theirs.infer(REQUEST)["actions"], policy.on_route(np.arange(1, 31) / 10))
+
+
+def test_drives_a_stock_openpi_server(stock_server, client):
+    stock = StockPolicy(instructions=["go"], state=["x", "y", "yaw"], actions=["x", "y"], relative=True, chunk_length=8)
+    remote = client(stock_server.port, stock=stock)
+    waypoints = remote.propose(OBSERVATION).candidates[0]
+    np.testing.assert_allclose(waypoints, [[0.1 + 0.02 * step, 0.2, 0, 0.3] for step in range(1, 9)], atol=1e-6)
+    assert set(stock_server.asked[0]) == {"observation/image", "observation/state", "prompt"}
+    assert stock_server.asked[0]["observation/state"] == pytest.approx([0.1, 0.2, 0.3])
+    assert remote.card.trained_in_simulation and remote.card.formulas is None
+    with pytest.raises(ServerError, match=r"at least \(60, 4\)"):
+        client(stock_server.port, stock=StockPolicy(instructions=["go"], chunk_length=60)).propose(OBSERVATION)
+
+
+def test_says_when_the_server_is_of_the_other_kind(stock_server, port, client):
+    with pytest.raises(ServerError, match="needs an `openpi` section"):
+        client(stock_server.port).propose(OBSERVATION)
+    with pytest.raises(ServerError, match="leave the `openpi` section out"):
+        client(port, stock=StockPolicy(instructions=["go"])).propose(OBSERVATION)
+
+
+def test_the_deadline_holds_when_the_server_stops_reading(card, client):
+    release = threading.Event()
+
+    def stall(connection):
+        with connection.protocol_mutex:  # which its reading thread needs
+            connection.protocol.send_binary(pack({"card": card.model_dump()}))
+            connection.send_data()
+            release.wait(20)
+
+    with serve(stall, "127.0.0.1", 0, max_size=None) as server:
+        threading.Thread(target=server.serve_forever).start()
+        remote, started_s = client(server.socket.getsockname()[1], timeout_s=1.0), time.monotonic()
+        with pytest.raises(ServerError, match="did not answer within 1 s"):
+            remote.propose(replace(OBSERVATION, image_rgb=np.zeros((4000, 4000, 3), np.uint8)))
+        release.set()
+    assert time.monotonic() - started_s < 8
+
+
 def test_speaks_openpis_encoding_to_a_client_that_shares_no_code(port):
     image = {b"__ndarray__": True, b"data": IMAGE.tobytes(), b"dtype": "|u1", b"shape": IMAGE.shape}
     time_s = {b"__npgeneric__": True, b"data": 1.5, b"dtype": "<f4"}
@@ -131,6 +185,7 @@ def test_speaks_openpis_encoding_to_a_client_that_shares_no_code(port):
         (pack({**REQUEST, "state": np.full(4, np.nan)}), "finite"),
         (pack({**REQUEST, "time": -1}), "time"),
         (pack({**REQUEST, "candidates": 65}), "candidates"),
+        (pack({**REQUEST, "committed": np.zeros((3, 3))}), "committed"),
         (pack({**REQUEST, "formula": "x > 0"}), "formula"),
         (pack({"image": IMAGE}), "state"),
         (pack({**REQUEST, "prompt": "Make tea"}), "instruction"),

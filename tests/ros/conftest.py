@@ -37,10 +37,10 @@ DOMAINS = (1 + (os.getpid() * 7 + number) % 100 for number in itertools.count())
 
 
 class Stack:
-    def __init__(self, folder, cleanup, robot, arguments):
+    def __init__(self, folder, cleanup, robot, sections, arguments):
         self.folder, self.cleanup, self.domain, self.processes = folder, cleanup, next(DOMAINS), {}
         # A busy machine may stall any process. tests/robot checks the timeouts themselves.
-        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text())
+        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text()) | sections
         config["timeouts"] = {"pose_s": 2, "camera_s": 3, "scan_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
         (folder / "robot.yaml").write_text(yaml.safe_dump(config))
         request = json.dumps({"config": str(folder / "robot.yaml"), **arguments})
@@ -135,9 +135,9 @@ class Stack:
 @pytest.fixture(scope="session")
 def launch(tmp_path_factory):
     @contextmanager
-    def launch(robot="hsr", **arguments):
+    def launch(robot="hsr", sections=(), **arguments):
         with ExitStack() as cleanup:
-            stack = Stack(tmp_path_factory.mktemp("stack"), cleanup, robot, arguments)
+            stack = Stack(tmp_path_factory.mktemp("stack"), cleanup, robot, dict(sections), arguments)
             for row in stack.table.values():
                 stack.start(**row)
             yield stack

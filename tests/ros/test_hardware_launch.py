@@ -44,3 +44,14 @@ def test_a_queued_task_waits_for_arming_and_takes_the_other_route(launch):
         stack.until(lambda: "Outcome" in stack.log("prompt"))
         assert "Outcome: completed. The task ran to its end. Verdict: satisfied" in stack.log("prompt")
         assert stack.sides() == ("right", "left", True)
+
+
+def test_a_stock_openpi_server_drives_under_the_monitor(launch, stock_server):
+    openpi = {"instructions": ["Go ahead."], "actions": ["x", "y"], "relative": True}
+    with launch(sections={"openpi": openpi}, sim="true", server=f"ws://127.0.0.1:{stock_server.port}") as stack:
+        stack.until(lambda: "Waiting for a task." in stack.log("prompt"))
+        assert stack.wait(stack.send("Go ahead.", "speed < 1").get_result_async()).result.outcome == "refused"
+        result = stack.wait(stack.send("Go ahead.", "G[0,30](x < 0.5)").get_result_async()).result
+        stack.watch(10)
+        assert (result.outcome, result.verdict) == ("violated", "violated") and "only monitored" in stack.log("prompt")
+        assert 0.45 < stack.poses[-1].pose.pose.position.x < 1.0

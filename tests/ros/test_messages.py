@@ -55,7 +55,7 @@ def test_a_prompt_survives_the_wire(obstacles):
 def test_a_laser_scan_keeps_its_echoes_and_what_is_too_near_to_measure():
     ranges = [2.0, -np.inf, np.inf, np.nan, 0.01, 99.0]
     scan = LaserScan(angle_min=0.0, angle_increment=np.pi / 2, range_min=0.1, range_max=30.0, ranges=ranges)
-    np.testing.assert_allclose(Scanner().on_robot(read_scan(scan)), [[2, 0, 0], [0, 0.1, 0]], atol=1e-6)
+    np.testing.assert_allclose(Scanner(body_m=0).on_robot(read_scan(scan)), [[2, 0, 0], [0, 0.1, 0]], atol=1e-6)
 
 
 @pytest.mark.parametrize(("code", "datatype"), [("<f4", PointField.FLOAT32), (">f8", PointField.FLOAT64)])

@@ -58,7 +58,7 @@ def climbing_policy():
         formulas=None,
     )
 
-    def propose_batch(observations, _):
+    def propose_batch(observations, *_):
         chunks = [np.linspace(seen.pose, [*seen.pose[:2], 3, 0], 30)[None] for seen in observations]
         return [Proposal(chunk, chunk) for chunk in chunks]
 
