@@ -16,6 +16,9 @@ def serve(
     host: Annotated[str, typer.Option(help="Off loopback, LOGIC_VLA_API_KEY must hold a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63, help="Seeds the sampler's noise.")] = None,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Quantise a full-size model: faster, a little less exact.")
+    ] = False,
 ) -> None:
     """Serve a policy over openpi's WebSocket protocol."""
     import asyncio
@@ -30,7 +33,7 @@ def serve(
             from logic_vla.policy.inference import load_policy
 
         folder = checkpoint or shipped_checkpoint("lab")
-        policy = load_policy(folder, seed=seed)
+        policy = load_policy(folder, seed=seed, int8=int8)
 
         async def run() -> None:
             async with serving(policy, listener, api_key):

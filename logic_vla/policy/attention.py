@@ -6,14 +6,19 @@ from transformers import AttentionInterface
 PLAIN_ATTENTION = "logic_vla_plain"
 
 
-def _plain_attention(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scaling: float, **_: object
-) -> tuple[Tensor, None]:
-    """Heads that share keys go in as more queries, so the keys are never copied. `bias` must not vary by query."""
-    scores = (query * scaling).reshape(*key.shape[:2], -1, key.shape[3]) @ key.transpose(2, 3)
+def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+    scores = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
     if bias is not None:
         scores = scores + bias.to(scores.dtype)
-    return (scores.softmax(dim=-1).to(value.dtype) @ value).reshape(query.shape).transpose(1, 2).contiguous(), None
+    return scores.softmax(dim=-1).to(values.dtype) @ values
 
 
-AttentionInterface.register(PLAIN_ATTENTION, _plain_attention)
+def _for_transformers(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, **_: object
+) -> tuple[Tensor, None]:
+    """Heads that share keys go in as more queries, so the keys are never copied. `bias` must not vary by query."""
+    attended = plain_attention(query.reshape(*key.shape[:2], -1, key.shape[3]), key, value, bias)
+    return attended.reshape(query.shape).transpose(1, 2).contiguous(), None
+
+
+AttentionInterface.register(PLAIN_ATTENTION, _for_transformers)

@@ -105,6 +105,9 @@ class SpecEncoder(nn.Module):
         """(formulas, tokens, token width)"""
         return self.project(self.summary(graphs))
 
+    def scale_tokens_to(self, root_mean_square: float) -> None:
+        nn.init.normal_(self.project.get_parameter("0.weight"), std=root_mean_square / self.width**0.5)
+
     def summary(self, graphs: Data) -> Tensor:
         """(formulas, width): what pretraining shapes."""
         nodes = self.embed(graphs.x[:, : self.embed.in_features]).float()

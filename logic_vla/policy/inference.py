@@ -1,7 +1,7 @@
 """A checkpoint as a `Policy`."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,14 @@ import torch
 
 from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint
+from logic_vla.policy.encoder import batch_graphs
 from logic_vla.policy.tuned import Committed, TunedNetwork
 from logic_vla.runtime.admission import admit, known_instruction, policy_graph
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Observation, Proposal
+from logic_vla.stl import Region
 
-_CHUNKS_IN_THE_CACHE = 32  # on a processor, larger batches are slower
+_CHUNKS_A_PASS = 32  # more would leave a processor's cache
 
 
 def best_device() -> torch.device:
@@ -22,11 +24,13 @@ def best_device() -> torch.device:
 
 
 class VlaPolicy:
-    def __init__(self, checkpoint: Checkpoint, seed: int | None = None) -> None:
+    def __init__(self, checkpoint: Checkpoint, seed: int | None = None, *, int8: bool = False) -> None:
+        """Uses up the checkpoint's network."""
         self._device = best_device()
         self._network = checkpoint.network.to(self._device).eval()
         self._transforms = checkpoint.transforms
-        self._tuned = cache(lambda adapted: TunedNetwork(self._network, adapted=adapted))
+        self._tuned = TunedNetwork(self._network, int8=int8)
+        self._encoded = lru_cache(maxsize=256)(self._encode)  # every chunk of a task has the same formula
         self._generator = self.noise_source(seed)
 
     @property
@@ -45,7 +49,7 @@ class VlaPolicy:
         self, observations: Sequence[Observation], generators: Sequence[torch.Generator], candidates: int = 1
     ) -> list[Proposal]:
         """Each observation takes its noise from its own generator. All of them have a formula, or none has."""
-        size = len(observations) if self._device.type == "cuda" else max(1, _CHUNKS_IN_THE_CACHE // candidates)
+        size = max(1, _CHUNKS_A_PASS // candidates)
         parts = (slice(first, first + size) for first in range(0, len(observations), size))
         return [one for part in parts for one in self._propose(observations[part], generators[part], candidates)]
 
@@ -53,14 +57,12 @@ class VlaPolicy:
     def _propose(
         self, observations: Sequence[Observation], generators: Sequence[torch.Generator], candidates: int
     ) -> list[Proposal]:
-        network, transforms, config = self._network, self._transforms, self._network.pi05.config
+        transforms, config = self._transforms, self._network.pi05.config
         for seen in observations:
             admit(self.card, seen.task, seen.spec, seen.regions)
             if len(seen.committed) > config.chunk_size:
                 raise InputError(f"{len(seen.committed)} waypoints are committed, but a chunk has {config.chunk_size}.")
-        specs = [
-            transforms.spec(policy_graph(seen.spec, seen.regions)) for seen in observations if seen.spec is not None
-        ]
+        specs = [self._encoded(seen.spec, *seen.regions.items()) for seen in observations if seen.spec is not None]
         if 0 < len(specs) < len(observations):
             raise ValueError("A batch cannot mix observations with and without a formula.")
         inputs = transforms.inputs(
@@ -68,17 +70,21 @@ class VlaPolicy:
             [known_instruction(self.card, seen.task) for seen in observations],
             np.array([seen.pose for seen in observations]),
             [seen.time_s for seen in observations],
-            specs or None,
+            [spec for spec in specs if isinstance(spec, str)] or None,
             self._device,
         )
         shape = candidates, config.chunk_size, config.max_action_dim
         noise = torch.stack([torch.randn(shape, generator=generator) for generator in generators]).to(self._device)
         committed = Committed(*(part.to(self._device) for part in transforms.committed(observations, shape[-1])))
-        image, spec = network.image_tokens(inputs.pixels), network.spec_tokens(inputs.graphs)
-        prefix = network.prefix_tokens(image, inputs.tokens, spec)
-        actions = self._tuned(bool(specs)).sample(prefix, noise, committed).cpu()
+        encoded = [spec for spec in specs if isinstance(spec, torch.Tensor)]
+        spec = torch.cat(encoded) if encoded else None
+        actions = self._tuned.sample(inputs.pixels, inputs.tokens, spec, noise, committed, adapted=bool(specs)).cpu()
         return [transforms.proposal(own, seen.pose) for own, seen in zip(actions, observations, strict=True)]
 
+    def _encode(self, formula: str, *regions: tuple[str, Region]) -> torch.Tensor | str | None:
+        spec = self._transforms.spec(policy_graph(formula, dict(regions)))
+        return spec if isinstance(spec, str) else self._network.spec_tokens(batch_graphs([spec]).to(self._device))
 
-def load_policy(folder: Path, seed: int | None = None) -> VlaPolicy:
-    return VlaPolicy(Checkpoint.load(folder), seed)
+
+def load_policy(folder: Path, seed: int | None = None, *, int8: bool = False) -> VlaPolicy:
+    return VlaPolicy(Checkpoint.load(folder), seed, int8=int8)

@@ -1,8 +1,5 @@
 """Low-rank adapters on pi0.5's backbone and action expert."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import Linear, LoraLayer
@@ -22,20 +19,22 @@ class _FoldingLinear(Linear):
     """Adds a narrow layer's adapter to its weights, which costs less than two more products with every token."""
 
     def forward(self, x: Tensor) -> Tensor:
-        down, up, base = self.lora_A["default"].weight, self.lora_B["default"].weight, self.base_layer
-        if self.disable_adapters or base.weight.numel() > _FOLD_BELOW * (down.numel() + up.numel()):
+        (down, up), base = adapter_factors(self), self.base_layer
+        if base.weight.numel() > _FOLD_BELOW * (down.numel() + up.numel()):
             return super().forward(x)
         return nn.functional.linear(x, merged_weight(self), base.bias)
 
 
-def merged_weight(layer: nn.Linear | Linear, adapted: bool = True) -> Tensor:
-    """A linear layer's weight, plus its adapter if it has one and `adapted` asks for it."""
-    weight = layer.weight
-    if not (adapted and isinstance(layer, LoraLayer)):
-        return weight
-    down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
-    with torch.autocast(weight.device.type, enabled=False):
-        return torch.addmm(weight.to(up.dtype), up, down, alpha=layer.scaling["default"]).to(weight.dtype)
+def adapter_factors(layer: nn.Linear | Linear) -> tuple[Tensor, Tensor]:
+    """Down and up, whose product the adapter adds to the weight. A layer without one gives factors of rank 0."""
+    if isinstance(layer, LoraLayer):
+        return layer.lora_A["default"].weight, layer.lora_B["default"].weight
+    return layer.weight[:0].float(), layer.weight[:, :0].float()
+
+
+def merged_weight(layer: nn.Linear | Linear) -> Tensor:
+    weight, (down, up) = layer.weight, adapter_factors(layer)
+    return weight.to(torch.float32, copy=True).addmm_(up, down).to(weight.dtype)  # autocast leaves in-place ops alone
 
 
 def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
@@ -53,16 +52,15 @@ def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
     )
     config._register_custom_module({nn.Linear: _FoldingLinear})
     inject_adapter_in_model(config, pi05)
+    for weight in pi05.parameters():
+        if weight.requires_grad:  # peft gives it the base's precision, in which small steps would be lost
+            weight.data = weight.data.float()
 
 
-@contextmanager
-def adapters_disabled(model: nn.Module) -> Iterator[None]:
-    """Inside the block the model is its base again."""
-    layers = [module for module in model.modules() if isinstance(module, LoraLayer)]
-    for layer in layers:
-        layer.enable_adapters(False)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.enable_adapters(True)
+def merge_adapters(pi05: PI05ForConditionalGeneration) -> None:
+    """Makes the adapters part of the weights for good, which leaves room for new ones."""
+    for name, layer in list(pi05.named_modules()):
+        if isinstance(layer, LoraLayer):
+            layer.base_layer.weight.data = merged_weight(layer).detach()
+            pi05.set_submodule(name, layer.base_layer)
+    del pi05.peft_config

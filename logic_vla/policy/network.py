@@ -1,10 +1,12 @@
 """transformers' pi0.5 split into its two passes, with specification tokens appended to the prefix."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 from torch_geometric.data import Data
 from transformers import DynamicCache, PI05ForConditionalGeneration
 from transformers.models.gemma.modeling_gemma import apply_rotary_pos_emb
@@ -46,6 +48,7 @@ class VlaNetwork(nn.Module):
         super().__init__()
         self.pi05 = pi05
         self.spec_encoder: SpecEncoder | None = None  # the STL-blind base has none
+        self.recomputes = False  # gradient checkpointing of the backbone: transformers' own loses the keys and values
 
     def prefix(self, pixels: Tensor, tokens: Tensor, graphs: Data | None = None) -> Prefix:
         return self.fuse(self.image_tokens(pixels), tokens, self.spec_tokens(graphs))
@@ -82,18 +85,19 @@ class VlaNetwork(nn.Module):
 
     def keys_values(self, hidden: Tensor, bias: Tensor, positions: Tensor) -> list[tuple[Tensor, Tensor]]:
         """The backbone, stopped at its last layer's keys and values, since the expert reads nothing after them."""
-        backbone, cache = self.pi05.model.vlm.language_model, DynamicCache()
+        backbone, keys_values = self.pi05.model.vlm.language_model, []
         *layers, last = backbone.layers
         rotation = backbone.rotary_emb(hidden, position_ids=positions)
+        through_layer = partial(checkpoint, _through_layer, use_reentrant=False) if self.recomputes else _through_layer
         for layer in layers:
-            hidden = layer(hidden, attention_mask=bias, cache=cache, position_embeddings=rotation)
+            hidden, own = through_layer(layer, hidden, bias, rotation)
+            keys_values.append(own)
         attention, hidden = last.self_attn, last.input_layernorm(hidden)
         keys, values = (
             project(hidden).unflatten(-1, (-1, attention.head_dim)).transpose(1, 2)
             for project in (attention.k_proj, attention.v_proj)
         )
-        cache.update(apply_rotary_pos_emb(keys, keys, *rotation)[1], values, attention.layer_idx)
-        return [(layer.keys, layer.values) for layer in cache.layers]
+        return [*keys_values, (apply_rotary_pos_emb(keys, keys, *rotation)[1], values)]
 
     def velocity(self, prefix: Prefix, noisy_actions: Tensor, flow_time: Tensor) -> Tensor:
         """The action expert's estimate of noise minus actions."""
@@ -107,6 +111,14 @@ class VlaNetwork(nn.Module):
             cache=DynamicCache(prefix.keys_values),  # a new one, because the expert appends to it
         ).last_hidden_state
         return self.pi05.action_out_proj(hidden).float()
+
+
+def _through_layer(
+    layer: nn.Module, hidden: Tensor, bias: Tensor, rotation: tuple[Tensor, Tensor]
+) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    cache = DynamicCache()
+    hidden = layer(hidden, attention_mask=bias, cache=cache, position_embeddings=rotation)
+    return hidden, (cache.layers[-1].keys, cache.layers[-1].values)
 
 
 def attention_bias(valid: Tensor, dtype: torch.dtype) -> Tensor:

@@ -50,7 +50,7 @@ class Scale(BaseModel, frozen=True, extra="forbid"):
 
 class Normalisation(BaseModel, frozen=True, extra="forbid"):
     state: Scale
-    actions: Scale  # for each waypoint apart, so that the near ones are as precise as the far ones
+    actions: Scale  # for each waypoint and dimension
 
 
 def state_vectors(poses: Floats, times_s: ArrayLike) -> Floats:

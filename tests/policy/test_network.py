@@ -2,13 +2,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
-from transformers import PI05Config, PI05ForConditionalGeneration
+from safetensors.torch import load_file
 
 from logic_vla.policy.encoder import EncoderSize, SpecEncoder, batch_graphs, graph_tensors
 from logic_vla.policy.flow import flow_loss, sample_actions
-from logic_vla.policy.lora import LoraRanks, adapters_disabled, add_adapters
+from logic_vla.policy.lora import LoraRanks, add_adapters, merge_adapters
 from logic_vla.policy.network import VlaNetwork
+from logic_vla.policy.pretrained import load_pi05, pretrained_config
+from logic_vla.policy.tuned import Committed, TunedNetwork
 from logic_vla.runtime.admission import policy_graph
 
 # A tiny random pi0.5 under lerobot's names, with lerobot 0.6.1's output for the inputs beside it.
@@ -21,22 +22,10 @@ def graphs(*specs):
 
 
 @pytest.fixture
-def network(tmp_path):
-    gemma = {"model_type": "gemma", "num_hidden_layers": 3, "intermediate_size": 128, "vocab_size": 1000}
-    gemma |= {"num_attention_heads": 8, "num_key_value_heads": 1, "head_dim": 16}
-    vision = {"model_type": "siglip_vision_model", "hidden_size": 32, "intermediate_size": 64, "patch_size": 14}
-    vision |= {"num_hidden_layers": 2, "num_attention_heads": 4, "image_size": 224, "vision_use_head": False}
-    vlm = {"model_type": "paligemma", "text_config": gemma | {"hidden_size": 64}, "vision_config": vision}
-    config = PI05Config(vlm_config=vlm | {"projection_dim": 64}, dit_config=gemma | {"hidden_size": 32}, chunk_size=30)
-    save_file(
-        {key: value for key, value in GOLDEN.items() if not key.startswith("io.")}, tmp_path / "model.safetensors"
-    )
-    pi05, loading = PI05ForConditionalGeneration.from_pretrained(
-        tmp_path, config=config, attn_implementation="eager", output_loading_info=True
-    )
-    assert not loading["missing_keys"]
+def network(published):
+    folder = str(published())
+    network = VlaNetwork(load_pi05(folder, pretrained_config(folder, 30), "fp32")[0])
     torch.manual_seed(0)
-    network = VlaNetwork(pi05)
     network.spec_encoder = SpecEncoder(EncoderSize(width=32), 64)
     return network
 
@@ -89,15 +78,75 @@ def test_adapters_have_the_papers_ranks_and_all_get_gradients(network):
     assert all(weight.grad.abs().sum() > 0 for name, weight in trained.items() if "lora_B" in name)
 
 
-def test_disabling_the_adapters_gives_the_base(network):
-    base = sample(network)
+def adapt(network):
     add_adapters(network.pi05, LoraRanks())
     for name, weight in network.named_parameters():
         if "lora_B" in name:
             torch.nn.init.normal_(weight, std=0.1)
-    with adapters_disabled(network):
-        assert torch.equal(sample(network), base)
-    assert not torch.allclose(sample(network), base, atol=1e-3)
+    return network
+
+
+def tuned_sample(tuned, spec=None, adapted=True, noise=NOISE[None], committed=None):
+    free = Committed(0 * noise[:, :1], noise[:, :1] != noise[:, :1])
+    return tuned.sample(PIXELS.to(noise.device), TOKENS.to(noise.device), spec, noise, committed or free, adapted)[0]
+
+
+def test_the_tuned_path_matches_lerobot(network):
+    torch.testing.assert_close(tuned_sample(TunedNetwork(network)), GOLDEN["io.out"], atol=1e-4, rtol=0)
+
+
+def test_one_tuned_network_is_both_the_adapted_policy_and_its_base(network):
+    adapted, spec = sample(adapt(network), spec="x > 1"), network.spec_tokens(graphs("x > 1"))
+    assert not torch.allclose(adapted, GOLDEN["io.out"], atol=1e-2)
+    tuned = TunedNetwork(network)
+    torch.testing.assert_close(tuned_sample(tuned, spec), adapted, atol=1e-4, rtol=0)
+    torch.testing.assert_close(tuned_sample(tuned, adapted=False), GOLDEN["io.out"], atol=1e-4, rtol=0)
+
+
+def test_merged_adapters_give_the_same_and_leave_room_for_new_ones(network):
+    adapted = sample(adapt(network))
+    merge_adapters(network.pi05)
+    add_adapters(network.pi05, LoraRanks(backbone=2, expert=2))
+    torch.testing.assert_close(sample(network), adapted, atol=1e-4, rtol=0)
+
+
+def test_candidates_share_a_prefix_and_nothing_else(network):
+    noise, tuned = torch.cat([torch.randn_like(NOISE), NOISE])[None], TunedNetwork(network)
+    torch.testing.assert_close(tuned_sample(tuned, noise=noise)[1:], GOLDEN["io.out"], atol=1e-4, rtol=0)
+
+
+def test_committed_actions_come_back_as_given_and_move_the_rest(network):
+    mask = torch.zeros(1, 1, 30, 32, dtype=torch.bool)
+    mask[:, :, :5, :4] = True
+    actions = tuned_sample(TunedNetwork(network), committed=Committed(torch.full(mask.shape, 3.0), mask))
+    assert (actions[:, :5, :4] == 3).all() and not torch.allclose(actions[:, 5:], GOLDEN["io.out"][:, 5:], atol=1e-4)
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_lower_precision_stays_near(published, int8):
+    if int8 and not torch.cpu.get_capabilities().get("avx512_vnni"):
+        pytest.skip("this processor has no int8 instructions")
+    folder = str(published())
+    tuned = TunedNetwork(VlaNetwork(load_pi05(folder, pretrained_config(folder, 30), "bf16")[0]), int8=int8)
+    assert 0 < (tuned_sample(tuned) - GOLDEN["io.out"]).norm() / (GOLDEN["io.out"] - NOISE).norm() < 0.03
+
+
+def test_the_tuned_path_reads_no_values_and_stays_on_its_device(network):
+    """A CUDA graph needs both. The meta device has no values, and refuses tensors from elsewhere."""
+    tuned = TunedNetwork(adapt(network).to("meta"))
+    assert tuned_sample(tuned, adapted=False, noise=NOISE[None].to("meta")).shape == NOISE.shape
+
+
+def test_recomputing_the_backbone_gives_the_same_gradients(network):
+    def gradients(recomputes):
+        network.zero_grad()
+        network.recomputes = recomputes
+        torch.manual_seed(0)
+        flow_loss(network, network.prefix(PIXELS, TOKENS, graphs("x > 1")), torch.ones(1, 30, 32), 2).sum().backward()
+        return [weight.grad for weight in network.parameters() if weight.requires_grad]
+
+    adapt(network)
+    torch.testing.assert_close(gradients(True), gradients(False))
 
 
 @pytest.mark.parametrize(
