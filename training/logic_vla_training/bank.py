@@ -13,6 +13,7 @@ from logic_vla.data.archive import load_arrays, save_arrays
 from logic_vla.data.demos import Demos
 from logic_vla.errors import InputError
 from logic_vla.runtime.admission import policy_graph
+from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import Scene, get_scene
 from logic_vla_training.entries import all_splits
 from logic_vla_training.grammar import Grammar
@@ -148,20 +149,20 @@ def _fill_order(settings: BankSettings, order: _Order) -> _Labelled:
     return kept
 
 
-def check_source(settings: BankSettings, scene: Scene, period_s: float, reads_regions: bool) -> None:
+def check_source(settings: BankSettings, scene: Scene, card: PolicyCard, reads_regions: bool) -> None:
     """Tries the grammar or the templates, so that a slip shows before any demo is recorded."""
     rng = np.random.default_rng(0)
     texts = [settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)] if settings.grammar else []
-    wandering = rng.normal(0, 0.3, (8, round(scene.duration_s / period_s) + 1, 4)).cumsum(axis=1)
-    filler = Filler(wandering, period_s, scene.regions)
+    wandering = rng.normal(0, 0.3, (8, round(card.duration_s / card.period_s) + 1, 4)).cumsum(axis=1)
+    filler = Filler(wandering, card.period_s, scene.regions)
     for family in settings.families.values():
         texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]
     for text in texts:
         try:
             if any(node.measure for node in policy_graph(text, scene.regions)) and not reads_regions:
                 raise InputError("it names a region, which the encoder reads only with adapter.encoder.regions: true.")
-            if stl.horizon(stl.parse(text, scene.regions)) > scene.duration_s:
-                raise InputError(f"it looks past the demos' {scene.duration_s:g} s.")
+            if stl.horizon(stl.parse(text, scene.regions)) > card.duration_s:
+                raise InputError(f"it looks past the demos' {card.duration_s:g} s.")
         except InputError as error:
             source = "grammar" if settings.grammar else "templates"
             raise InputError(f"The bank's {source} gave {text!r}: {error}") from error

@@ -12,8 +12,10 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from logic_vla.data.demos import Demos
 from logic_vla.runtime.card import PolicyCard
-from logic_vla_sim.rollout import Trial, open_rollouts
+from logic_vla_sim.rollout import Rollouts, Trial
 from logic_vla_sim.scenes import NoRoute, Scene, get_scene
+from logic_vla_training.policy_source import PolicySource
+from logic_vla_training.processes import by_the_first
 from logic_vla_training.workers import on_every_core
 
 FIRST_OTHER_LAYOUT = 1000  # those between the benchmark's and this are never trained on
@@ -47,32 +49,26 @@ def benchmark_jobs(scene: Scene, count: int) -> list[Job]:
 
 def collect_demos(scene: Scene, card: PolicyCard, settings: DemoSettings, seed: int, folder: Path) -> Demos:
     jobs = benchmark_jobs(scene, settings.count)
-    jobs += other_jobs(scene, range(settings.other_layouts), settings.count_per_other_layout, len(jobs))
-    return record_jobs(card, jobs, settings.frame_share, seed, folder)
-
-
-def other_jobs(scene: Scene, others: range, count_each: int, first_number: int = 0) -> list[Job]:
-    """For layouts outside the benchmark, each with one task."""
-    places = [(FIRST_OTHER_LAYOUT + other, task) for other, task in zip(others, cycle(scene.tasks))]
-    each = (place for place in places for _ in range(count_each))
-    return [Job(number, *place) for number, place in enumerate(each, first_number)]
-
-
-def record_jobs(card: PolicyCard, jobs: Sequence[Job], frame_share: float, seed: int, folder: Path) -> Demos:
-    get_scene(card.scene, jobs[-1].layout)  # refuses a layout that the scene lacks, before any work
-    return Demos.join(_in_shards(partial(_record, card, frame_share, seed), jobs, folder))
+    for other, task in zip(range(settings.other_layouts), cycle(scene.tasks)):
+        numbers = range(len(jobs), len(jobs) + settings.count_per_other_layout)
+        jobs += [Job(number, FIRST_OTHER_LAYOUT + other, task) for number in numbers]
+    get_scene(scene.name, jobs[-1].layout)  # refuses a layout that the scene lacks, before any work
+    return Demos.join(in_shards(partial(_record, card, settings.frame_share, seed), jobs, folder))
 
 
 def collect_rollouts(scene: Scene, base: Path, settings: RolloutSettings, seed: int, folder: Path) -> list[Demos]:
-    return _in_shards(partial(_roll_out, scene.name, base, seed), benchmark_jobs(scene, settings.count), folder)
+    source, jobs = PolicySource(base), benchmark_jobs(scene, settings.count)
+    return in_shards(partial(_roll_out, scene.name, source, seed), jobs, folder, in_process=source.is_heavy)
 
 
-def _in_shards(record: _Recorder, jobs: Sequence[Job], folder: Path) -> list[Demos]:
-    firsts = range(0, len(jobs), _SHARD_DEMOS)
-    shards = {folder / f"{first:06d}.npz": jobs[first : first + _SHARD_DEMOS] for first in firsts}
-    if not all(path.exists() for path in shards):
+def in_shards(
+    record: _Recorder, jobs: Sequence[Job], folder: Path, size: int = _SHARD_DEMOS, *, in_process: bool = False
+) -> list[Demos]:
+    shards = {folder / f"{first:06d}.npz": jobs[first : first + size] for first in range(0, len(jobs), size)}
+    if not by_the_first(lambda: all(path.exists() for path in shards)):
         # All of them, so that a last missing one runs in a worker too: torch's results depend on its threads.
-        on_every_core(folder.name, _save_shard, [(record, some, path) for path, some in shards.items()])
+        work = [(record, some, path) for path, some in shards.items()]
+        on_every_core(folder.name, _save_shard, work, in_process=in_process)
     return [Demos.load(path) for path in shards if path.exists()]
 
 
@@ -91,9 +87,9 @@ def _record(card: PolicyCard, frame_share: float, seed: int, jobs: Sequence[Job]
     return demos
 
 
-def _roll_out(scene: str, base: Path, seed: int, jobs: Sequence[Job]) -> list[Demos]:
+def _roll_out(scene: str, base: PolicySource, seed: int, jobs: Sequence[Job]) -> list[Demos]:
     """A rollout's frames are the ones that the policy was shown."""
-    rollouts = open_rollouts(get_scene(scene), base, latency_s=0.0, stop_on_violation=False, candidates=1)
+    rollouts = Rollouts.of(base.policy(), get_scene(scene), latency_s=0.0, stop_on_violation=False, candidates=1)
     period_s = rollouts.policy.card.period_s
     trials = [Trial(get_scene(scene, layout), task, None, (seed, number)) for number, layout, task in jobs]
     return [

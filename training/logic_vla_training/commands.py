@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.errors import InputError, needs_extra
 from logic_vla_sim.commands import (
     CandidatesOption,
@@ -38,7 +39,7 @@ def collect(
         raise InputError(f"--rollouts needs a `rollouts` section in {recipe}, such as  rollouts: {{count: 500}}")
     demos = run.demos()
     counts = {
-        "scripted demos": len(demos.poses),
+        "recorded demos" if run.recipe.dataset else "scripted demos": len(demos.poses),
         "layouts": len(set(demos.layouts.tolist())),
         "frames": len(demos.frame_step),
     }
@@ -72,7 +73,7 @@ def train(
 ) -> None:
     """Run a training recipe, or go on with an interrupted run of it."""
     checkpoint = _open_run(recipe, out, method).checkpoint(method)
-    print(json.dumps({"checkpoint": str(checkpoint)}) if as_json else f"The checkpoint is in {checkpoint}")
+    _say(json.dumps({"checkpoint": str(checkpoint)}) if as_json else f"The checkpoint is in {checkpoint}")
 
 
 def evaluate(
@@ -95,14 +96,17 @@ def evaluate(
     with needs_extra("train"):
         from logic_vla_training.entries import chosen_splits
         from logic_vla_training.evaluation import Evaluation
+        from logic_vla_training.policy_source import PolicySource
+        from logic_vla_training.processes import group
         from logic_vla_training.score_tables import score_tables
 
-        splits = chosen_splits(scene, split)
+        is_first, splits = group().is_main_process, chosen_splits(scene, split)
+        source = PolicySource(checkpoint or shipped_checkpoint(scene))
         options = trials, base, wrong_images, candidates, base_candidates, repair
-        scores = Evaluation(scene, checkpoint, latency, seed, *options).scores(splits)
+        scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
     if as_json:
-        print(json.dumps([score.model_dump() for score in scores], indent=1))
-    else:
+        _say(json.dumps([score.model_dump() for score in scores], indent=1))
+    elif is_first:
         for table in score_tables(scores):
             Console().print(table)
 
@@ -119,8 +123,16 @@ def _open_run(recipe: Path, out: Path | None, method: str | None = None) -> "Run
     return Run(loaded, out or Path("runs") / recipe.stem)
 
 
+def _say(text: str) -> None:
+    """Once, however many processes there are."""
+    from logic_vla_training.processes import group
+
+    if group().is_main_process:
+        print(text)
+
+
 def _print_counts(run: "Run", counts: dict[str, int], as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"run": str(run.folder)} | {name.replace(" ", "_"): count for name, count in counts.items()}))
+        _say(json.dumps({"run": str(run.folder)} | {name.replace(" ", "_"): count for name, count in counts.items()}))
     else:
-        print(f"{run.folder} holds {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
+        _say(f"{run.folder} holds {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")

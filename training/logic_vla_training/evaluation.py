@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from logic_vla.data.runs import EpisodeResult
 from logic_vla.errors import InputError
-from logic_vla_sim.rollout import Rollouts, Trial, open_rollouts
+from logic_vla_sim.rollout import Rollouts, Trial
 from logic_vla_sim.scenes import get_scene
 from logic_vla_sim.warehouse.drone import SimulatedDrone
 from logic_vla_training.entries import Entry, Split
+from logic_vla_training.policy_source import PolicySource
 from logic_vla_training.tally import Tally
 from logic_vla_training.workers import on_every_core
 
-_TRIALS_PER_JOB = 160
+_TRIALS_PER_JOB = 64
 
 
 class Comparison(BaseModel, frozen=True):
@@ -33,7 +33,7 @@ class SplitScore(BaseModel, frozen=True):
 @dataclass(frozen=True)
 class Evaluation:
     scene: str
-    checkpoint: Path | None
+    source: PolicySource
     latency_s: float
     seed: int
     trials: int | None = None  # for each entry; None takes the split's own
@@ -65,7 +65,8 @@ class Evaluation:
                 (trials[first : first + _TRIALS_PER_JOB], conditioned)
                 for first in range(0, len(trials), _TRIALS_PER_JOB)
             ]
-            return [result for some in on_every_core(title, self._run, jobs) for result in some]
+            shares = on_every_core(title, self._run, jobs, in_process=self.source.is_heavy)
+            return [result for some in shares for result in some]
 
         policy = [] if is_blind else results(split.name, conditioned=True)
         base = results(f"{split.name}, base", conditioned=False) if self.with_base else []
@@ -84,7 +85,7 @@ class Evaluation:
         return [run.result for run in rollouts.run([self._trial(*trial) for trial in trials], conditioned)]
 
     def _open(self, candidates: int | None) -> Rollouts:
-        return open_rollouts(get_scene(self.scene), self.checkpoint, self.latency_s, False, candidates, self.repair)
+        return Rollouts.of(self.source.policy(), get_scene(self.scene), self.latency_s, False, candidates, self.repair)
 
     def _trial(self, entry: Entry, number: int) -> Trial:
         trial = entry.trial(self.scene, number, self.seed)

@@ -10,55 +10,45 @@ from logic_vla.data.demos import Demos
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.flow import flow_loss
 from logic_vla.policy.network import Prefix
-from logic_vla.policy.transforms import Normalisation, Scale, demo_actions, state_vectors
-from logic_vla.runtime.card import PolicyCard
 from logic_vla_training.frames import Frames
-from logic_vla_training.lessons import Lessons, Specs
-from logic_vla_training.loop import optimise
+from logic_vla_training.lessons import Lessons, Specs, are_held_out
+from logic_vla_training.loop import Draw, optimise
 from logic_vla_training.recipe import BaseImitation, Imitation
 
-_MOST_FRAMES_FOR_STATISTICS = 20_000
 
-
-def fit_normalisation(card: PolicyCard, demos: Demos) -> Normalisation:
-    """Actions take pi0.5's 1% quantiles. States take their whole range, because a state's bins end at the limits."""
-    frames = len(demos.frame_step)
-    some = np.arange(0, frames, frames // _MOST_FRAMES_FOR_STATISTICS + 1)
-    return Normalisation(
-        state=Scale.fit(state_vectors(demos.frame_pose, demos.frame_step * card.period_s), tail=0.0),
-        actions=Scale.fit(demo_actions(card, demos, some), tail=0.01),
-    )
-
-
-def train_base(checkpoint: Checkpoint, demos: Demos, settings: BaseImitation, seed: int, folder: Path) -> None:
+def train_base(
+    checkpoint: Checkpoint, demos: Demos, held_out_share: float, settings: BaseImitation, seed: int, folder: Path
+) -> None:
     network, frames = checkpoint.network, Frames(checkpoint, demos, settings.start_weight)
     trained = nn.ModuleDict({"pi05": network.pi05})
     if settings.destination_weight:
         text = network.pi05.config.vlm_config.text_config
         trained["destination"] = _DestinationLoss(text.num_key_value_heads * text.head_dim).to(network.pi05.device)
 
-    def step_loss(rng: np.random.Generator) -> Tensor:
-        chosen = rng.integers(len(demos.poses), size=settings.batch)
-        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), None)
+    is_held = are_held_out(demos, held_out_share)
+
+    def step_loss(draw: Draw) -> Tensor:
+        chosen = draw.rng.choice(np.flatnonzero(is_held == draw.held_out), draw.size)
+        inputs, targets = frames.batch(frames.at(chosen, draw.rng.random(draw.size)), None)
         prefix = network.prefix(*inputs)
         loss = flow_loss(network, prefix, targets, settings.noise_draws).mean()
         if settings.destination_weight:
             loss = loss + settings.destination_weight * trained["destination"](prefix, targets)
         return loss
 
-    optimise(trained, step_loss, settings, seed, folder)
+    optimise(trained, step_loss, settings, seed, folder, has_held_out=bool(is_held.any()))
 
 
 def train_sft(checkpoint: Checkpoint, lessons: Lessons, settings: Imitation, seed: int, folder: Path) -> None:
     network, frames = checkpoint.network, Frames(checkpoint, lessons.demos, settings.start_weight)
     specs = Specs(lessons, checkpoint.transforms)
 
-    def step_loss(rng: np.random.Generator) -> Tensor:
-        formulas, chosen = lessons.draw_satisfying(settings.batch, rng)
-        inputs, targets = frames.batch(frames.at(chosen, rng.random(settings.batch)), specs[formulas])
+    def step_loss(draw: Draw) -> Tensor:
+        formulas, chosen = lessons.draw_satisfying(draw)
+        inputs, targets = frames.batch(frames.at(chosen, draw.rng.random(draw.size)), specs[formulas])
         return flow_loss(network, network.prefix(*inputs), targets, settings.noise_draws).mean()
 
-    optimise(network, step_loss, settings, seed, folder)
+    optimise(network, step_loss, settings, seed, folder, has_held_out=lessons.has_held_out)
 
 
 class _DestinationLoss(nn.Module):

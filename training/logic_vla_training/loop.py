@@ -1,125 +1,121 @@
 """The optimisation loop of every stage. It saves as it goes, and a resumed run matches an unbroken one."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from filelock import FileLock
-from pydantic import BaseModel, PositiveFloat, PositiveInt
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch.utils.tensorboard import SummaryWriter
 
-from logic_vla.data.atomic import replacing
-from logic_vla.data.yaml_files import in_any_case
 from logic_vla.errors import InputError
-from logic_vla.report.progress import progress_bar
+from logic_vla_training.optimisers import Optimisers, Schedule
+from logic_vla_training.processes import by_the_first, first_holding, group, shared_progress, summed
 
 SAVE_EVERY_S = 30.0
-_WARMUP_SHARE = 0.03
-_LEAST_MUON_SIDE = 16  # narrower matrices, such as those that read and write actions, stay with AdamW
-
-OptimiserName = Literal["adamw", "muon"]
+_HELD_OUT_POINTS, _HELD_OUT_BATCHES = 20, 4
 
 
-class Schedule(BaseModel, frozen=True, extra="forbid"):
-    steps: PositiveInt
-    batch: PositiveInt
-    learning_rate: PositiveFloat
-    optimiser: Annotated[OptimiserName, in_any_case(OptimiserName)] = "adamw"
+class Draw(NamedTuple):
+    """What one pass takes its examples with."""
 
-    def rate_at(self, step: int) -> float:
-        """A linear warm-up, then a cosine to zero."""
-        warmed = min(1.0, (step + 1) / (_WARMUP_SHARE * self.steps))
-        return self.learning_rate * warmed * (1 + math.cos(math.pi * step / self.steps)) / 2
+    rng: np.random.Generator
+    size: int
+    held_out: bool = False  # from the demos that are never trained on
+
+
+Loss = Callable[[Draw], Tensor]  # the mean over the examples
 
 
 def optimise(
-    model: nn.Module, step_loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, seed: int, folder: Path
+    model: nn.Module, loss: Loss, schedule: Schedule, seed: int, folder: Path, *, has_held_out: bool = False
 ) -> None:
-    """Minimises `step_loss` over the model's unfrozen weights, going on from the state in `folder` if there is one.
+    """Minimises `loss` over the model's unfrozen weights, going on from the state in `folder` if there is one.
 
-    Each step's randomness comes from the seed and the step's number alone, so no generator has to be saved.
+    A pass's randomness comes from the seed, the step and its own number alone. So no generator has to be saved, and
+    it does not matter which process takes it.
     """
-    with FileLock(folder / "lock"):  # two methods may share a stage: the second waits, then finds it done
-        _optimise(model, step_loss, schedule, seed, folder)
+    with first_holding(lambda: FileLock(folder / "lock")):  # two methods may share a stage: the second finds it done
+        optimisers, state = Optimisers(model, schedule.optimiser), folder / "state.safetensors"
+        losses = optimisers.restore(state) if by_the_first(state.exists) else []
+        if len(losses) == schedule.steps:
+            return
+        if (passes := len(schedule.pass_sizes)) < group().num_processes and schedule.micro_batch:
+            group().print(
+                f"warning: {folder.name} keeps {passes} processes busy. Lower its micro_batch.", file=sys.stderr
+            )
+        batches, saved_at = _Batches(model, loss, schedule, seed), time.monotonic()
+        with (
+            shared_progress(folder.name, schedule.steps, done=len(losses)) as advance,
+            first_holding(lambda: SummaryWriter(folder, purge_step=len(losses) + 1)) as curves,
+        ):
+            for step in range(len(losses), schedule.steps):
+                losses.append(batches.gradients(step))
+                if not math.isfinite(losses[-1]):
+                    raise InputError(
+                        f"The loss of {folder.name} is {losses[-1]} at step {step}. Lower its learning_rate."
+                    )
+                rate, is_last = schedule.rate_at(step), len(losses) == schedule.steps
+                figures = {"loss/training": losses[-1], "learning_rate": rate, "gradient_norm": optimisers.step(rate)}
+                if has_held_out and (is_last or step % math.ceil(schedule.steps / _HELD_OUT_POINTS) == 0):
+                    figures["loss/held_out"] = batches.held_out_loss()
+                advance(f"loss {np.mean(losses[-100:]):.4f}")
+                if curves:
+                    for name, value in figures.items():
+                        curves.add_scalar(name, value, len(losses))
+                    if is_last or time.monotonic() - saved_at > SAVE_EVERY_S:
+                        curves.flush()
+                        optimisers.save(state, losses)
+                        saved_at = time.monotonic()
 
 
-def _optimise(
-    model: nn.Module, step_loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, seed: int, folder: Path
-) -> None:
-    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimisers = _optimisers(list(weights.values()), schedule)
-    state_path = folder / "state.safetensors"
-    losses = _restore(state_path, weights, optimisers) if state_path.exists() else []
-    device = next(model.parameters()).device
-    saved_at = time.monotonic()
-    with progress_bar(folder.name, schedule.steps, done=len(losses)) as advance:
-        for step in range(len(losses), schedule.steps):
-            rng = np.random.default_rng([seed, step])
+class _Batches:
+    def __init__(self, model: nn.Module, loss: Loss, schedule: Schedule, seed: int) -> None:
+        self._loss, self._schedule, self._seed = loss, schedule, seed
+        self._weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self._precision = mixed_precision(
+            self._weights[0].device, torch.bfloat16 in {w.dtype for w in model.parameters()}
+        )
+
+    def gradients(self, step: int) -> float:
+        """Leaves the whole batch's in every process, and returns its loss."""
+        loss = self._passes(step, held_out=False)
+        if group().num_processes > 1:
+            has_gradient = summed(loss.new_tensor([weight.grad is not None for weight in self._weights])).tolist()
+            weights = [weight for weight, has in zip(self._weights, has_gradient, strict=True) if has]
+            own = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+            totals = summed(nn.utils.parameters_to_vector(own)).split([weight.numel() for weight in weights])
+            for weight, total in zip(weights, totals, strict=True):
+                weight.grad = total.view_as(weight)
+        return loss.item()
+
+    @torch.no_grad()
+    def held_out_loss(self) -> float:
+        """On the same examples and noise each time, so that the curve shows the model alone."""
+        return sum(self._passes(batch, held_out=True).item() for batch in range(_HELD_OUT_BATCHES)) / _HELD_OUT_BATCHES
+
+    def _passes(self, step: int, held_out: bool) -> Tensor:
+        total, passes = self._weights[0].new_zeros(()), list(enumerate(self._schedule.pass_sizes))
+        for number, size in passes[group().process_index :: group().num_processes]:
+            rng = np.random.default_rng([self._seed, step, number])
             torch.manual_seed(int(rng.integers(2**63)))
-            with mixed_precision(device):
-                loss = step_loss(rng)
-            if not loss.isfinite():
-                raise InputError(f"The loss of {folder.name} is {loss.item()} at step {step}. Lower its learning_rate.")
-            model.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
-                optimiser.step()
-            losses.append(loss.item())
-            advance(f"loss {np.mean(losses[-100:]):.4f}")
-            if time.monotonic() - saved_at > SAVE_EVERY_S or len(losses) == schedule.steps:
-                _save(state_path, weights, optimisers, losses)
-                saved_at = time.monotonic()
+            with self._precision:
+                loss = self._loss(Draw(rng, size, held_out)) * (size / self._schedule.batch)
+            if not held_out:
+                loss.backward()
+            total += loss.detach()
+        return summed(total)
 
 
-def _optimisers(weights: list[nn.Parameter], schedule: Schedule) -> list[Optimizer]:
-    def is_muons(weight: nn.Parameter) -> bool:
-        return schedule.optimiser == "muon" and weight.ndim == 2 and min(weight.shape) >= _LEAST_MUON_SIDE
-
-    optimisers: list[Optimizer] = []
-    if others := [weight for weight in weights if not is_muons(weight)]:
-        optimisers.append(torch.optim.AdamW(others, betas=(0.9, 0.95), weight_decay=0.0, fused=True))
-    if matrices := list(filter(is_muons, weights)):
-        optimisers.append(torch.optim.Muon(matrices, weight_decay=0.0, adjust_lr_fn="match_rms_adamw"))
-    return optimisers
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, where there is hardware for it: without, it is slower than float32."""
+def mixed_precision(device: torch.device, has_bfloat16_weights: bool = False) -> torch.autocast:
+    """bfloat16 if the weights are, or where there is hardware for it: without, it is slower than float32."""
     if device.type == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         has_bfloat16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16)
-
-
-def _save(path: Path, weights: dict[str, nn.Parameter], optimisers: list[Optimizer], losses: list[float]) -> None:
-    tensors = {"losses": torch.tensor(losses), **{name: weight.detach() for name, weight in weights.items()}}
-    for number, optimiser in enumerate(optimisers):
-        for index, moments in optimiser.state_dict()["state"].items():
-            tensors |= {f"{number}/{index}/{key}": value for key, value in moments.items()}
-    with replacing(path) as draft:
-        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, draft)
-
-
-@torch.no_grad()
-def _restore(path: Path, weights: dict[str, nn.Parameter], optimisers: list[Optimizer]) -> list[float]:
-    """Returns the loss of each step taken so far."""
-    tensors = load_file(path)
-    losses = tensors.pop("losses").tolist()
-    for name, weight in weights.items():
-        weight.copy_(tensors.pop(name))
-    states = [optimiser.state_dict() for optimiser in optimisers]
-    for name, value in tensors.items():
-        number, index, key = name.split("/")
-        states[int(number)]["state"].setdefault(int(index), {})[key] = value
-    for optimiser, state in zip(optimisers, states, strict=True):
-        optimiser.load_state_dict(state)
-    return losses
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16 or has_bfloat16_weights)

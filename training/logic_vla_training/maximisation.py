@@ -13,7 +13,7 @@ from logic_vla.policy.smooth import smooth_robustness
 from logic_vla.policy.transforms import Transforms, steps_ahead
 from logic_vla_training.frames import Frames
 from logic_vla_training.lessons import Lessons, Specs
-from logic_vla_training.loop import optimise
+from logic_vla_training.loop import Draw, optimise
 from logic_vla_training.recipe import Maximisation
 
 
@@ -39,13 +39,13 @@ def train_maximisation(
         signals = dict(zip(POSE_SIGNALS, flight.unbind(-1), strict=True))
         return smooth_robustness([lessons.formula(formula)], signals, transforms.card.period_s, settings.temperature)
 
-    def step_loss(rng: np.random.Generator) -> Tensor:
-        formulas, chosen = lessons.draw_satisfying(settings.batch, rng)
-        drawn = frames.at(chosen, rng.random(settings.batch))
+    def step_loss(draw: Draw) -> Tensor:
+        formulas, chosen = lessons.draw_satisfying(draw)
+        drawn = frames.at(chosen, draw.rng.random(draw.size))
         inputs, targets = frames.batch(drawn, specs[formulas])
         noisy = NoisyActions.draw(network, targets, settings.noise_draws)
         velocity = noisy.velocity(network, network.prefix(*inputs))
         scores = map(robustness, formulas, drawn, noisy.denoised(velocity).split(settings.noise_draws))
         return noisy.loss(velocity).mean() - settings.weight * torch.cat(list(scores)).mean()
 
-    optimise(network, step_loss, settings, seed, folder)
+    optimise(network, step_loss, settings, seed, folder, has_held_out=lessons.has_held_out)

@@ -33,7 +33,7 @@ def get_method(recipe: Recipe, name: str) -> Method:
             raise InputError(f"The method {name} needs a `smooth` section in the recipe.")
         changes["smooth"] = recipe.smooth.model_copy(update={"weight": _SMOOTH_FACTORS[name] * recipe.smooth.weight})
     if name == "text":
-        if not recipe.model.formula_words:
+        if not (recipe.model.formula_words or recipe.pretrained):
             raise InputError("The method text needs a base that knows a formula's words: set model.formula_words.")
         changes["adapter"] = Adapter(ranks=recipe.adapter.ranks, encoder=None)
     if name in ("text", "random-encoder"):

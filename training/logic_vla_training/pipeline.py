@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,21 +13,21 @@ from logic_vla.data.demos import Demos
 from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.inference import best_device
-from logic_vla.policy.nano import nano_network, nano_tokenizer
-from logic_vla.policy.spelling import FORMULA_WORDS
-from logic_vla.policy.transforms import Transforms
 from logic_vla.runtime.admission import formula_experience
 from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import get_scene
 from logic_vla_training.bank import Bank, build_bank, check_source
 from logic_vla_training.collection import collect_demos, collect_rollouts
-from logic_vla_training.imitation import fit_normalisation, train_base, train_sft
+from logic_vla_training.foundation import fitting_config, new_checkpoint
+from logic_vla_training.imitation import train_base, train_sft
 from logic_vla_training.lessons import Lessons
 from logic_vla_training.maximisation import train_maximisation
 from logic_vla_training.methods import MAIN, Method, get_method
 from logic_vla_training.preference import train_preference
 from logic_vla_training.pretraining import pretrain_encoder
+from logic_vla_training.processes import by_the_first
 from logic_vla_training.recipe import Recipe
+from logic_vla_training.recordings import card_fields, import_demos
 from logic_vla_training.run_folder import claim
 
 
@@ -35,22 +36,28 @@ class Run:
 
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder, self.scene = recipe, folder, get_scene(recipe.scene)
+        self._dataset = dataset = recipe.dataset.open() if recipe.dataset else None
         reads_regions = recipe.adapter.encoder is None or recipe.adapter.encoder.regions
-        check_source(recipe.bank, self.scene, recipe.interface.period_s, reads_regions)
-        claim(folder, recipe)
+        check_source(recipe.bank, self.scene, self._card, reads_regions)
+        episodes = list(zip(dataset.tasks, dataset.lengths, strict=True)) if dataset else []
+        by_the_first(lambda: claim(folder, recipe, episodes))
 
     def demos(self) -> Demos:
-        return collect_demos(self.scene, self._card, self.recipe.demos, self._seed("demos"), self.folder / "demos")
+        recipe, seed, folder = self.recipe, self._seed("demos"), self.folder / "demos"
+        if self._dataset and recipe.dataset:
+            return import_demos(self._dataset, self._card, recipe.dataset.frame_share, seed, folder)
+        assert recipe.demos  # a recipe has one or the other
+        return collect_demos(self.scene, self._card, recipe.demos, seed, folder)
 
     def base(self) -> Path:
         """The STL-blind base's checkpoint."""
-        path = self.folder / "methods" / "base" / "checkpoint"
-        if not path.exists():
+        recipe, path, seed = self.recipe, self.folder / "methods" / "base" / "checkpoint", self._seed("base")
+        if not by_the_first(path.exists):
             demos = self.demos()
-            torch.manual_seed(self._seed("base"))
-            checkpoint = self._new_checkpoint(demos)
-            train_base(checkpoint, demos, self.recipe.base, self._seed("base"), self.folder / "base")
-            checkpoint.save(path)
+            torch.manual_seed(seed)
+            checkpoint = self._on_device(new_checkpoint(recipe, self._card, demos))
+            train_base(checkpoint, demos, recipe.held_out_share, recipe.base, seed, self.folder / "base")
+            by_the_first(lambda: checkpoint.save(path))
         return path
 
     def rollouts(self) -> list[Demos]:
@@ -63,22 +70,25 @@ class Run:
     def lessons(self) -> Lessons:
         rollouts = self.rollouts()
         flights, path = Demos.join([self.demos(), *rollouts]), self.folder / "bank" / "bank.npz"
-        if not path.exists():
-            build_bank(self.recipe.bank, self.scene.name, flights, self._card.period_s, self._seed("bank")).save(path)
-        return Lessons(self.scene.name, flights, Bank.load(path), self.recipe.bank)
+        if not by_the_first(path.exists):
+            bank = build_bank(self.recipe.bank, self.scene.name, flights, self._card.period_s, self._seed("bank"))
+            by_the_first(lambda: bank.save(path))
+        return Lessons(self.scene.name, flights, Bank.load(path), self.recipe.bank, self.recipe.held_out_share)
 
     def checkpoint(self, method_name: str = MAIN) -> Path:
         method = get_method(self.recipe, method_name)
+        if self.recipe.pretrained:
+            fitting_config(self.recipe.pretrained, self._card)
         if method.name == "base":
             return self.base()
         own = self.folder if method.name == MAIN else self.folder / "methods" / method.name
-        if not (own / "checkpoint").exists():
+        if not by_the_first((own / "checkpoint").exists):
             checkpoint = self._first_stage(method, self.folder if method.shares_sft else own)
             if preference := method.recipe.preference:
                 train_preference(checkpoint, self.lessons, preference, self._seed("preference"), own / "preference")
             if smooth := method.recipe.smooth:
                 train_maximisation(checkpoint, self.lessons, smooth, self._seed("smooth"), own / "smooth")
-            checkpoint.save(own / "checkpoint")
+            by_the_first(lambda: checkpoint.save(own / "checkpoint"))
         return own / "checkpoint"
 
     def _first_stage(self, method: Method, folder: Path) -> Checkpoint:
@@ -88,7 +98,7 @@ class Run:
         checkpoint = Checkpoint.load(self.base())
         torch.manual_seed(self._seed("encoder"))
         checkpoint.add_adapter(recipe.adapter)
-        checkpoint.network.to(best_device())
+        self._on_device(checkpoint)
         checkpoint.recipe = recipe.model_dump(mode="json")
         card = self._card.model_copy(update={"formulas": formula_experience(lessons.graphs)})
         checkpoint.transforms = replace(checkpoint.transforms, card=card)
@@ -97,12 +107,10 @@ class Run:
         train_sft(checkpoint, lessons, recipe.sft, self._seed("sft"), folder / "sft")
         return checkpoint
 
-    def _new_checkpoint(self, demos: Demos) -> Checkpoint:
-        words = [FORMULA_WORDS, *self.scene.regions] if self.recipe.model.formula_words else []
-        tokenizer = nano_tokenizer([*self._card.instructions, *words])
-        network = nano_network(self._card, tokenizer, self.recipe.model).to(best_device())
-        transforms = Transforms(self._card, fit_normalisation(self._card, demos), tokenizer)
-        return Checkpoint("nano", network, transforms, self.recipe.model_dump(mode="json"))
+    def _on_device(self, checkpoint: Checkpoint) -> Checkpoint:
+        checkpoint.network.to(best_device())
+        checkpoint.network.recomputes = bool(self.recipe.pretrained and self.recipe.pretrained.gradient_checkpointing)
+        return checkpoint
 
     def _seed(self, stage: str) -> int:
         return zlib.crc32(f"{stage} {self.recipe.seed}".encode())
@@ -110,13 +118,14 @@ class Run:
     @cached_property
     def _card(self) -> PolicyCard:
         scene, interface = self.scene, self.recipe.interface
-        return PolicyCard(
-            scene=scene.name,
-            trained_in_simulation=True,
-            instructions=scene.tasks,
-            frame=scene.frame,
-            camera=scene.camera,
-            duration_s=scene.duration_s,
-            lookahead_stride=int(np.ceil(scene.duration_s / (interface.chunk_length * interface.period_s) - 1e-9)),
-            **interface.model_dump(),
-        )
+        fields: dict[str, Any] = {
+            "trained_in_simulation": True,
+            "instructions": scene.tasks,
+            "frame": scene.frame,
+            "camera": scene.camera,
+            "duration_s": scene.duration_s,
+        }
+        if self._dataset and self.recipe.dataset:
+            fields = card_fields(self.recipe.dataset, self._dataset)
+        stride = int(np.ceil(fields["duration_s"] / (interface.chunk_length * interface.period_s) - 1e-9))
+        return PolicyCard(scene=scene.name, lookahead_stride=stride, **fields, **interface.model_dump())

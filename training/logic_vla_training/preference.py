@@ -14,7 +14,7 @@ from logic_vla.policy.transforms import Inputs
 from logic_vla_training.clearance import intrusion_m
 from logic_vla_training.frames import Frames
 from logic_vla_training.lessons import Lessons, Specs
-from logic_vla_training.loop import optimise
+from logic_vla_training.loop import Draw, optimise
 from logic_vla_training.recipe import Preference
 
 
@@ -53,12 +53,12 @@ def both_velocities(
 def train_preference(checkpoint: Checkpoint, lessons: Lessons, settings: Preference, seed: int, folder: Path) -> None:
     network, reference, transforms = checkpoint.network, frozen_copy(checkpoint.network), checkpoint.transforms
     frames, specs = Frames(checkpoint, lessons.demos, settings.start_weight), Specs(lessons, transforms)
-    shape, draws = (settings.batch, 2, settings.windows), settings.noise_draws
+    shape, draws = (-1, 2, settings.windows), settings.noise_draws
 
-    def step_loss(rng: np.random.Generator) -> Tensor:
-        formulas, pairs = lessons.draw_pairs(settings.batch, rng)
+    def step_loss(draw: Draw) -> Tensor:
+        formulas, pairs = lessons.draw_pairs(draw)
         # A pair's windows are spread over its flights, at the same shares of both.
-        shares = (np.arange(settings.windows) + rng.random((settings.batch, 1, settings.windows))) / settings.windows
+        shares = (np.arange(settings.windows) + draw.rng.random((draw.size, 1, settings.windows))) / settings.windows
         windows = frames.at(pairs[..., None], shares).ravel()
         inputs, targets = frames.batch(windows, specs[formulas])
         noisy = NoisyActions.draw(network, targets, draws)
@@ -72,4 +72,4 @@ def train_preference(checkpoint: Checkpoint, lessons: Lessons, settings: Prefere
             )
         return loss
 
-    optimise(network, step_loss, settings, seed, folder)
+    optimise(network, step_loss, settings, seed, folder, has_held_out=lessons.has_held_out_pairs)

@@ -11,7 +11,7 @@ from logic_vla.policy.checkpoint import Checkpoint
 from logic_vla.policy.encoder import SpecEncoder, batch_graphs
 from logic_vla.policy.transforms import Scale
 from logic_vla_training.lessons import Lessons, Specs
-from logic_vla_training.loop import optimise
+from logic_vla_training.loop import Draw, optimise
 from logic_vla_training.recipe import Pretraining
 
 _TRAJECTORY_POINTS = 60
@@ -47,10 +47,10 @@ def pretrain_encoder(checkpoint: Checkpoint, lessons: Lessons, settings: Pretrai
     predictor = _RobustnessPredictor(encoder, trajectories.shape[1]).to(device)
     specs, group_sizes = Specs(lessons, checkpoint.transforms), np.array(list(map(len, lessons.members)))
 
-    def step_loss(rng: np.random.Generator) -> Tensor:
-        formulas = rng.integers(len(group_sizes), size=settings.batch)
+    def step_loss(draw: Draw) -> Tensor:
+        formulas = draw.rng.integers(len(group_sizes), size=draw.size)
         # The same shares for every formula, so that those of one layout and task share their trajectories.
-        columns = (group_sizes[formulas, None] * rng.random(settings.demos_per_step)).astype(int)
+        columns = (group_sizes[formulas, None] * draw.rng.random(settings.demos_per_step)).astype(int)
         demos = [lessons.members[formula][row] for formula, row in zip(formulas, columns, strict=True)]
         distinct, paired = torch.from_numpy(np.array(demos)).to(device).unique(return_inverse=True)
         wanted = np.tanh(lessons.bank.robustness[formulas[:, None], columns] / settings.robustness_scale)

@@ -1,17 +1,20 @@
 """A recipe: one YAML file that fixes everything about a training run."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from logic_vla.data.yaml_files import FirstVersion, load_yaml, validated
+from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml, validated
 from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Adapter
+from logic_vla.policy.lora import LoraRanks
 from logic_vla.policy.nano import NanoSize
+from logic_vla.policy.pretrained import Precision
 from logic_vla_training.bank import BankSettings
 from logic_vla_training.collection import DemoSettings, RolloutSettings
-from logic_vla_training.loop import Schedule
+from logic_vla_training.optimisers import Schedule
+from logic_vla_training.recordings import DatasetSettings
 
 
 class Interface(BaseModel, frozen=True, extra="forbid"):
@@ -24,6 +27,16 @@ class Interface(BaseModel, frozen=True, extra="forbid"):
 
 class Model(NanoSize, frozen=True):
     formula_words: bool = False  # whether the tokenizer also knows the words of a formula that is given as text
+
+
+class Pretrained(BaseModel, frozen=True, extra="forbid"):
+    """Published weights, in place of a new `nano`. Each source is a hub name or a path."""
+
+    weights: str = "lerobot/pi05_base"
+    tokenizer: str = "google/paligemma-3b-pt-224"
+    precision: Annotated[Precision, in_any_case(Precision)] = "bf16"
+    ranks: LoraRanks = LoraRanks()  # of the adapters that the `base` stage trains
+    gradient_checkpointing: bool = True
 
 
 class Imitation(Schedule, frozen=True):
@@ -61,7 +74,10 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     seed: NonNegativeInt = 0
     interface: Interface = Interface()
     model: Model = Model()
-    demos: DemoSettings
+    pretrained: Pretrained | None = None
+    demos: DemoSettings | None = None
+    dataset: DatasetSettings | None = None
+    held_out_share: float = Field(default=0.0, ge=0, le=0.5)  # of the demos, for a loss on ones never imitated
     base: BaseImitation
     rollouts: RolloutSettings | None = None
     bank: BankSettings
@@ -71,6 +87,18 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     preference: Preference | None = None
     smooth: Maximisation | None = None  # for the comparisons alone
 
+    @model_validator(mode="after")
+    def _fits_together(self) -> "Recipe":
+        if (self.demos is None) == (self.dataset is None):
+            raise ValueError("give either `demos`, for scripted ones, or a `dataset`")
+        needs_map = {
+            "rollouts": self.rollouts,
+            "preference.clearance_weight": self.preference and self.preference.clearance_weight,
+        }
+        if self.dataset and (parts := [name for name, part in needs_map.items() if part]):
+            raise ValueError(f"{parts[0]} needs the simulator's scene, so it cannot go with a `dataset`")
+        return self
+
 
 class RecipeSections(BaseModel, extra="allow"):
     extends: Path | None = None
@@ -78,14 +106,15 @@ class RecipeSections(BaseModel, extra="allow"):
 
 def load_recipe(path: Path) -> Recipe:
     """With `extends: FILE`, a recipe takes that one's sections, and changes only the settings that it gives."""
+    return validated(_sections(path, ()), Recipe, path)
+
+
+def _sections(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in extended_by:
+        raise InputError(f"{path} extends itself, directly or through others.")
     own = load_yaml(path, RecipeSections)
-    sections = own.model_extra or {}
-    if own.extends is not None:
-        extended = load_yaml(path.parent / own.extends, RecipeSections)
-        if extended.extends is not None:
-            raise InputError(f"{path}: {own.extends} extends another recipe itself. Extend that one instead.")
-        sections = _merged(extended.model_extra or {}, sections)
-    return validated(sections, Recipe, path)
+    earlier = _sections(path.parent / own.extends, (*extended_by, path.resolve())) if own.extends else {}
+    return _merged(earlier, own.model_extra or {})
 
 
 def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

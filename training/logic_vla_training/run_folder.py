@@ -13,19 +13,21 @@ from logic_vla_training.recipe import Recipe
 class _Record(BaseModel):
     format_version: FirstVersion
     recipe: Recipe
+    episodes: list[tuple[str, int]] = []  # the task and length of each in the dataset, which may grow
 
 
-def claim(run: Path, recipe: Recipe) -> None:
+def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
     """Records the recipe, unless the folder holds work that this recipe would not have made."""
     record, stages = run / "run.json", _dependencies(recipe)
     if record.exists():
         try:
-            earlier = _Record.model_validate_json(record.read_bytes()).recipe
+            earlier = _Record.model_validate_json(record.read_bytes())
         except ValidationError as error:
             raise InputError(
                 f"Cannot go on from {record}: {validation_summary(error)}. Choose another --out."
             ) from None
-        changed = {part for part in Recipe.model_fields if getattr(earlier, part) != getattr(recipe, part)}
+        changed = {part for part in Recipe.model_fields if getattr(earlier.recipe, part) != getattr(recipe, part)}
+        changed |= {"dataset"} if earlier.episodes != episodes else set()
         if stale := [str(run / stage) for stage, parts in stages.items() if parts & changed and (run / stage).exists()]:
             raise InputError(
                 f"{run} was started with other settings for {', '.join(sorted(changed))}. "
@@ -34,15 +36,17 @@ def claim(run: Path, recipe: Recipe) -> None:
     elif taken := [stage for stage in stages if (run / stage).exists()]:
         raise InputError(f"{run} is not a training run, but holds {taken[0]}. Choose another --out.")
     with replacing(record) as draft:
-        draft.write_text(_Record(format_version=1, recipe=recipe).model_dump_json(indent=1), encoding="utf-8")
+        draft.write_text(
+            _Record(format_version=1, recipe=recipe, episodes=episodes).model_dump_json(indent=1), encoding="utf-8"
+        )
 
 
 def _dependencies(recipe: Recipe) -> dict[str, set[str]]:
     """The parts of the recipe that each folder's files depend on."""
-    demos = {"scene", "seed", "interface", "demos"}
-    base = demos | {"model", "base"}
+    demos = {"scene", "seed", "interface", "demos", "dataset"}
+    base = demos | {"model", "pretrained", "held_out_share", "base"}
     bank = (base if recipe.rollouts else demos) | {"rollouts", "bank"}
-    encoder = bank | {"model", "adapter", "encoder"}
+    encoder = bank | {"model", "pretrained", "adapter", "encoder"}
     sft = base | encoder | {"sft"}
     return {
         "demos": demos,
