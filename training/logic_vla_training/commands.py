@@ -88,6 +88,7 @@ def evaluate(
     base: Annotated[bool, typer.Option(help="Also score the STL-blind base.")] = True,
     base_candidates: Annotated[int, typer.Option(min=1, max=64, help="Above 1, the formula chooses among them.")] = 1,
     wrong_images: Annotated[bool, typer.Option("--wrong-images", help="Show the camera another layout.")] = False,
+    int8: Annotated[bool, typer.Option("--int8", help="Quantise the policy, as `serve --int8` does.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Score a policy and its STL-blind base on a scene's frozen formulas."""
@@ -101,7 +102,7 @@ def evaluate(
         from logic_vla_training.score_tables import score_tables
 
         is_first, splits = group().is_main_process, chosen_splits(scene, split)
-        source = PolicySource(checkpoint or shipped_checkpoint(scene))
+        source = PolicySource(checkpoint or shipped_checkpoint(scene), int8)
         options = trials, base, wrong_images, candidates, base_candidates, repair
         scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
     if as_json:

@@ -13,6 +13,7 @@ from logic_vla.policy.inference import VlaPolicy, load_policy
 @dataclass
 class PolicySource:
     folder: Path
+    int8: bool = False
     _policy: VlaPolicy | None = field(default=None, init=False)
 
     @property
@@ -21,8 +22,8 @@ class PolicySource:
         return torch.cuda.is_available() or is_fine_tune(self.folder)
 
     def policy(self) -> VlaPolicy:
-        self._policy = self._policy or load_policy(self.folder)
+        self._policy = self._policy or load_policy(self.folder, int8=self.int8)
         return self._policy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PolicySource, (self.folder,)  # a worker loads its own
+        return PolicySource, (self.folder, self.int8)  # a worker loads its own
