@@ -82,6 +82,7 @@ def training_passes(weights: Path) -> Iterator[list[str]]:
 
         batch = inputs(1, DEVICE, observations)
         if not REHEARSING:
+            torch.cuda.empty_cache()
             torch.cuda.reset_peak_memory_stats()
         return [name, str(observations), duration(best_of(step)[0]), f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB"]
 

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -31,9 +32,14 @@ class Replayed:
         graph.replay()
         return output.clone()
 
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        """One for all recordings, since memory is reused only within a stream."""
+        return torch.cuda.Stream()
+
     def _record(self, arguments: tuple[Any, ...]) -> tuple[torch.cuda.CUDAGraph, list[Any], Tensor]:
         inputs = [one.clone() if isinstance(one, Tensor) else one for one in arguments]
-        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream, graph = self._stream, torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):  # libraries set themselves up in a first run, which must not be recorded
             self._function(*inputs)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, PositiveInt
 from torch import Tensor, nn
 from transformers import PI05ForConditionalGeneration
 
-_FOLD_BELOW = 6  # a layer's weights for each of its adapter's; every full-size layer but the expert's k and v is above
+_FOLD_BELOW = 6  # a layer's weights for each of its adapter's; at the usual ranks, every full-size layer is above
 
 
 class LoraRanks(BaseModel, frozen=True, extra="forbid"):
@@ -22,7 +22,7 @@ class _FoldingLinear(Linear):
         (down, up), base = adapter_factors(self), self.base_layer
         if base.weight.numel() > _FOLD_BELOW * (down.numel() + up.numel()):
             return super().forward(x)
-        return nn.functional.linear(x, merged_weight(self), base.bias)
+        return nn.functional.linear(x, _adapted(self), base.bias)
 
 
 def adapter_factors(layer: nn.Linear | Linear) -> tuple[Tensor, Tensor]:
@@ -32,9 +32,26 @@ def adapter_factors(layer: nn.Linear | Linear) -> tuple[Tensor, Tensor]:
     return layer.weight[:0].float(), layer.weight[:, :0].float()
 
 
+def _adapted(layer: nn.Linear | Linear) -> Tensor:
+    down, up = adapter_factors(layer)
+    return layer.weight.to(torch.float32, copy=True).addmm_(up, down)  # autocast leaves an in-place product alone
+
+
+@torch.no_grad()
 def merged_weight(layer: nn.Linear | Linear) -> Tensor:
-    weight, (down, up) = layer.weight, adapter_factors(layer)
-    return weight.to(torch.float32, copy=True).addmm_(up, down).to(weight.dtype)  # autocast leaves in-place ops alone
+    """In the layer's own precision.
+
+    Rounding to the nearest bfloat16 would undo every change under half a step, which is most of a lightly trained
+    adapter. So the rounding is dithered, with a fixed and even pattern: each change then survives on average.
+    """
+    if not isinstance(layer, LoraLayer):
+        return layer.weight.detach()
+    weight = _adapted(layer)
+    if layer.weight.dtype == torch.bfloat16:
+        rows, columns = (torch.arange(size, dtype=torch.int32, device=weight.device) for size in weight.shape)
+        dither = (rows[:, None] * 49471 + columns * 37345).bitwise_and_(0xFFFF)
+        weight.view(torch.int32).add_(dither).bitwise_and_(~0xFFFF)
+    return weight.to(layer.weight.dtype)
 
 
 def add_adapters(pi05: PI05ForConditionalGeneration, ranks: LoraRanks) -> None:
@@ -61,6 +78,6 @@ def merge_adapters(pi05: PI05ForConditionalGeneration) -> None:
     """Makes the adapters part of the weights for good, which leaves room for new ones."""
     for name, layer in list(pi05.named_modules()):
         if isinstance(layer, LoraLayer):
-            layer.base_layer.weight.data = merged_weight(layer).detach()
+            layer.base_layer.weight.data = merged_weight(layer)
             pi05.set_submodule(name, layer.base_layer)
     del pi05.peft_config

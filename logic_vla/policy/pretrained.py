@@ -24,22 +24,29 @@ from logic_vla.policy.network import PADDING_TOKEN
 Precision = Literal["bf16", "fp32"]
 
 _WEIGHTS = "model*.safetensors"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/[\w.-]+)(?:@([\w./-]+))?")
 _BULK = re.compile(r"\.(self_attn|mlp|embed_tokens)\.")  # as in openpi, the norms, heads and patches stay in float32
 
 
 def locate(source: str, *patterns: str) -> Path:
     """A file or folder as it is. For a hub name, the folder in the hub's cache, with those of its files fetched."""
     if (path := Path(source).expanduser()).exists():
-        return path.resolve()
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) or path.parent.is_dir():
+        return path.absolute()
+    if not (on_hub := _HUB_NAME.fullmatch(source)):
         raise InputError(f"There is no file or folder {source}. A hub name looks like lerobot/pi05_base.")
     try:
-        return Path(huggingface_hub.snapshot_download(source, allow_patterns=list(patterns)))
+        return Path(huggingface_hub.snapshot_download(on_hub[1], revision=on_hub[2], allow_patterns=list(patterns)))
     except Exception as error:  # the hub's errors and its HTTP library's share no other base
         raise InputError(
-            f"{source} is not on this machine, and the hub did not give it: {str(error).strip().splitlines()[0]} "
-            "For a gated model, accept its terms and run `hf auth login`."
+            f"There is no file or folder {source}, and the hub did not give a model of that name: "
+            f"{str(error).strip().splitlines()[0]} For a gated one, accept its terms and run `hf auth login`."
         ) from error
+
+
+def pinned(source: str) -> str:
+    """A name for the same weights from any folder and at any later time: their whole path, or their hub commit."""
+    path, on_hub = locate(source, _WEIGHTS, "config.json"), _HUB_NAME.fullmatch(source)
+    return f"{on_hub[1]}@{path.name}" if on_hub and not Path(source).exists() else str(path)
 
 
 def locate_weights(source: str) -> list[Path]:

@@ -7,6 +7,7 @@ from torch.nn import functional
 from logic_vla.errors import InputError
 
 _USUAL_ROWS = 480
+_LEAST_CUDA_ROWS = 24  # of an int8 product
 
 
 class Projection(nn.Module):
@@ -48,7 +49,9 @@ class _Int8(Projection):
 
     def forward(self, rows: Tensor) -> Tensor:
         steps, scales = _quantised(rows.flatten(0, -2))
-        product = (torch._int_mm(steps, self._weight) * scales).mul_(self._scales.T)
+        if steps.is_cuda and len(steps) < _LEAST_CUDA_ROWS:
+            steps = functional.pad(steps, (0, 0, 0, _LEAST_CUDA_ROWS - len(steps)))
+        product = (torch._int_mm(steps, self._weight)[: len(scales)] * scales).mul_(self._scales.T)
         return (
             (product if self._bias is None else product.add_(self._bias)).to(self.dtype).unflatten(0, rows.shape[:-1])
         )

@@ -34,8 +34,7 @@ class Norm:
         return Norm(1 + scale, shift, gate, norm.eps)
 
     def __call__(self, hidden: Tensor) -> Tensor:
-        squares = torch.linalg.vecdot(hidden, hidden)[..., None]
-        return torch.addcmul(self.shift, hidden * (squares / hidden.shape[-1] + self.eps).rsqrt(), self.gain)
+        return functional.rms_norm(hidden, self.gain.shape, self.gain, self.eps).add_(self.shift)
 
 
 class Norms(NamedTuple):
@@ -103,6 +102,6 @@ class Layer:
         attend = functional.scaled_dot_product_attention if queries.is_cuda else plain_attention
         attended = attend(queries, *memory, bias).unflatten(2, (hidden.shape[1], -1)).transpose(1, 2).flatten(2)
         hidden = torch.addcmul(hidden, norms.attention.gate, self._from_heads(attended, adapted))
-        normed = norms.mlp(hidden)
+        normed = norms.mlp(hidden).to(attended.dtype)
         inner = self._gate.with_gelu(normed, adapted).mul_(self._up(normed, adapted))
         return torch.addcmul(hidden, norms.mlp.gate, self._down(inner, adapted))

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import load_file
 
 from logic_vla.policy.encoder import EncoderSize, SpecEncoder, batch_graphs, graph_tensors
 from logic_vla.policy.flow import flow_loss, sample_actions
-from logic_vla.policy.lora import LoraRanks, add_adapters, merge_adapters
+from logic_vla.policy.lora import LoraRanks, adapter_factors, add_adapters, merge_adapters, merged_weight
 from logic_vla.policy.network import VlaNetwork
 from logic_vla.policy.pretrained import load_pi05, pretrained_config
 from logic_vla.policy.tuned import Committed, TunedNetwork
@@ -108,6 +109,17 @@ def test_merged_adapters_give_the_same_and_leave_room_for_new_ones(network):
     merge_adapters(network.pi05)
     add_adapters(network.pi05, LoraRanks(backbone=2, expert=2))
     torch.testing.assert_close(sample(network), adapted, atol=1e-4, rtol=0)
+
+
+def test_an_adapter_far_smaller_than_bfloat16s_step_survives_merging():
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(512, 512, bias=False, dtype=torch.bfloat16))
+    layer = inject_adapter_in_model(LoraConfig(r=4, lora_alpha=4, target_modules=["0"]), model)[0]
+    down, up = (factor.requires_grad_(False).normal_(std=0.002) for factor in adapter_factors(layer))
+    layer.lora_A.float(), layer.lora_B.float()
+    wanted, kept = up @ down, merged_weight(layer).float() - layer.weight.float()
+    assert (kept * wanted).sum() / wanted.square().sum() == pytest.approx(1, abs=0.05)
+    assert ((layer.weight + wanted).bfloat16() == layer.weight).float().mean() > 0.8, "plain rounding would lose it"
 
 
 def test_candidates_share_a_prefix_and_nothing_else(network):

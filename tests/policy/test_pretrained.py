@@ -12,7 +12,7 @@ from transformers import PI05Config, PI05ForConditionalGeneration
 
 from logic_vla.errors import InputError
 from logic_vla.policy.dialects import EMBEDDING, stored_names
-from logic_vla.policy.pretrained import check_tensors, load_pi05, load_tokenizer, pretrained_config
+from logic_vla.policy.pretrained import check_tensors, load_pi05, load_tokenizer, pinned, pretrained_config
 from logic_vla.policy.transforms import prompt_text
 
 VLM = "paligemma_with_expert.paligemma"
@@ -101,14 +101,15 @@ def test_a_hub_name_fetches_the_weights_and_not_the_statistics_beside_them(publi
     save_file({"mean": torch.ones(1)}, folder / "policy_preprocessor_step_2_normalizer.safetensors")
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: asked.append(name) or folder)
     assert torch.equal(load("someone/pi05")[0].state_dict()[BIAS], load_file(folder / "model.safetensors")[BIAS])
-    assert set(asked) == {"someone/pi05"}
+    assert set(asked) == {"someone/pi05"} and pinned("someone/pi05@main") == f"someone/pi05@{folder.name}"
 
 
 def test_the_tokenizer_gives_sentencepieces_tokens_from_either_file(published, tmp_path):
     folder, text = published(), prompt_text("Fly to the café's_door", [-1, 255, 7])
     config, model = pretrained_config(str(folder), 30), folder / "paligemma_tokenizer.model"
     expected = sentencepiece.SentencePieceProcessor(str(model)).encode(text, add_bos=True)
-    converted = load_tokenizer(str(model), config)
+    (tmp_path / "link.model").symlink_to(shutil.copy(model, tmp_path / "blob"))
+    converted = load_tokenizer(str(tmp_path / "link.model"), config)
     converted.save(str(tmp_path / "tokenizer.json"))
     assert converted.encode(text).ids == load_tokenizer(str(tmp_path), config).encode(text).ids == expected
     shutil.copy(folder / "config.json", tmp_path / "tokenizer.json")

@@ -110,6 +110,14 @@ def test_a_killed_run_resumes_to_the_same_bytes(run, tmp_path, monkeypatch):
         assert path.read_bytes() == (run.checkpoint() / path.name).read_bytes(), path.name
 
 
+def test_a_run_resumes_with_other_memory_settings_but_not_on_other_weights(run, fine_tuning, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("methods"))
+    lighter = load_recipe(fine_tuning(tmp_path, pretrained={"gradient_checkpointing": False}, base={"micro_batch": 1}))
+    (folder / "base" / "weights.sha256").write_text("0" * 64)
+    with pytest.raises(InputError, match="started on other published weights"):
+        Run(lighter, folder).base()
+
+
 def test_passes_add_up_to_the_batchs_gradient(tmp_path, monkeypatch):
     model, gradients = torch.nn.Linear(1, 1, bias=False), []
     monkeypatch.setattr(loop.Optimisers, "step", lambda *_: gradients.append(model.weight.grad.item()) or 0.0)

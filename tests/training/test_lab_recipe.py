@@ -84,7 +84,7 @@ def test_a_recipe_that_extends_another_changes_only_what_it_gives(tiny_recipe, t
         update={"seed": 3, "sft": parent.sft.model_copy(update={"steps": 9})}
     )
     child.write_text("extends: child.yaml")
-    with pytest.raises(InputError, match="child.yaml extends another recipe itself"):
+    with pytest.raises(InputError, match="child.yaml extends itself"):
         load_recipe(child)
 
 

@@ -65,16 +65,25 @@ def in_shards(
     record: _Recorder, jobs: Sequence[Job], folder: Path, size: int = _SHARD_DEMOS, *, in_process: bool = False
 ) -> list[Demos]:
     shards = {folder / f"{first:06d}.npz": jobs[first : first + size] for first in range(0, len(jobs), size)}
-    if not by_the_first(lambda: all(path.exists() for path in shards)):
+    if not by_the_first(lambda: all(map(_is_done, shards))):
         # All of them, so that a last missing one runs in a worker too: torch's results depend on its threads.
         work = [(record, some, path) for path, some in shards.items()]
         on_every_core(folder.name, _save_shard, work, in_process=in_process)
-    return [Demos.load(path) for path in shards if path.exists()]
+    return [Demos.load(path) for path in shards if not path.with_suffix(".empty").exists()]
 
 
 def _save_shard(record: _Recorder, jobs: Sequence[Job], path: Path) -> None:
-    if not path.exists() and (recorded := record(jobs)):
+    if _is_done(path):
+        return
+    if recorded := record(jobs):
         Demos.join(recorded).save(path)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".empty").touch()
+
+
+def _is_done(shard: Path) -> bool:
+    return shard.exists() or shard.with_suffix(".empty").exists()
 
 
 def _record(card: PolicyCard, frame_share: float, seed: int, jobs: Sequence[Job]) -> list[Demos]:

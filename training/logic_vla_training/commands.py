@@ -98,18 +98,18 @@ def evaluate(
         from logic_vla_training.entries import chosen_splits
         from logic_vla_training.evaluation import Evaluation
         from logic_vla_training.policy_source import PolicySource
-        from logic_vla_training.processes import group
+        from logic_vla_training.processes import group, leave
         from logic_vla_training.score_tables import score_tables
 
-        is_first, splits = group().is_main_process, chosen_splits(scene, split)
+        group()  # picks the GPU that the policy will load on
+        splits = chosen_splits(scene, split)
         source = PolicySource(checkpoint or shipped_checkpoint(scene), int8)
         options = trials, base, wrong_images, candidates, base_candidates, repair
         scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
     if as_json:
         _say(json.dumps([score.model_dump() for score in scores], indent=1))
-    elif is_first:
-        for table in score_tables(scores):
-            Console().print(table)
+    else:
+        leave(lambda: Console().print(*score_tables(scores)))
 
 
 def _open_run(recipe: Path, out: Path | None, method: str | None = None) -> "Run":
@@ -125,11 +125,10 @@ def _open_run(recipe: Path, out: Path | None, method: str | None = None) -> "Run
 
 
 def _say(text: str) -> None:
-    """Once, however many processes there are."""
-    from logic_vla_training.processes import group
+    """A command's last word: once, however many processes there are."""
+    from logic_vla_training.processes import leave
 
-    if group().is_main_process:
-        print(text)
+    leave(lambda: print(text))
 
 
 def _print_counts(run: "Run", counts: dict[str, int], as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """The model that a run starts from: a new `nano`, or published weights."""
 
-from pathlib import Path
 
 import numpy as np
 from transformers import PI05Config
@@ -10,7 +9,7 @@ from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint, Foundation
 from logic_vla.policy.nano import nano_network, nano_tokenizer
 from logic_vla.policy.network import VlaNetwork
-from logic_vla.policy.pretrained import load_pi05, load_tokenizer, pretrained_config
+from logic_vla.policy.pretrained import load_pi05, load_tokenizer, pinned, pretrained_config
 from logic_vla.policy.spelling import FORMULA_WORDS
 from logic_vla.policy.transforms import ACTION_DIMENSIONS, Normalisation, Scale, Transforms, demo_actions, state_vectors
 from logic_vla.runtime.card import PolicyCard
@@ -30,8 +29,7 @@ def new_checkpoint(recipe: Recipe, card: PolicyCard, demos: Demos) -> Checkpoint
     config = fitting_config(settings, card)
     transforms = Transforms(card, normalisation, load_tokenizer(settings.tokenizer, config))
     pi05, sha256 = load_pi05(settings.weights, config, settings.precision)
-    source = str(path.resolve()) if (path := Path(settings.weights).expanduser()).exists() else settings.weights
-    checkpoint = Checkpoint(source, VlaNetwork(pi05), transforms, fields)
+    checkpoint = Checkpoint(pinned(settings.weights), VlaNetwork(pi05), transforms, fields)
     checkpoint.found_on(Foundation(sha256=sha256, precision=settings.precision, ranks=settings.ranks))
     return checkpoint
 

@@ -28,7 +28,7 @@ from logic_vla_training.pretraining import pretrain_encoder
 from logic_vla_training.processes import by_the_first
 from logic_vla_training.recipe import Recipe
 from logic_vla_training.recordings import card_fields, import_demos
-from logic_vla_training.run_folder import claim
+from logic_vla_training.run_folder import claim, claim_weights
 
 
 class Run:
@@ -56,6 +56,8 @@ class Run:
             demos = self.demos()
             torch.manual_seed(seed)
             checkpoint = self._on_device(new_checkpoint(recipe, self._card, demos))
+            if foundation := checkpoint.foundation:
+                by_the_first(lambda: claim_weights(self.folder / "base", foundation.sha256))
             train_base(checkpoint, demos, recipe.held_out_share, recipe.base, seed, self.folder / "base")
             by_the_first(lambda: checkpoint.save(path))
         return path

@@ -3,7 +3,6 @@
 They all run the same program, and must share the run folder's file system.
 """
 
-import atexit
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
@@ -23,9 +22,13 @@ Result = TypeVar("Result")
 @cache
 def group() -> PartialState:
     """Joins the others and picks this process's GPU, so call it before anything touches one."""
-    state = PartialState(cpu=not torch.cuda.is_available(), timeout=timedelta(hours=12))  # one may wait for a stage
-    atexit.register(state.destroy_process_group)
-    return state
+    return PartialState(cpu=not torch.cuda.is_available(), timeout=timedelta(hours=12))  # one may wait for a stage
+
+
+def leave(report: Callable[[], None]) -> None:
+    """The first reports. Only for a job that succeeded: a process that fails must exit without waiting for the rest."""
+    by_the_first(report)
+    group().destroy_process_group()
 
 
 def from_each(value: Result) -> list[Result]:

@@ -20,7 +20,7 @@ from logic_vla_training.collection import Job, in_shards
 
 LONGEST_EPISODE_S = 600
 _SHARD_EPISODES = 10
-_RESTING_FRAMES = 0.3  # how much less often a frame is taken after an episode's end
+_RESTING_FRAMES = 0.3  # the most frames after an episode's end, for each of its own
 
 Origin = Literal["reality", "simulation"]
 Signal = Literal["x", "y", "z", "yaw"]
@@ -69,7 +69,9 @@ def _import(
         unwrapped = *episode.poses[:, :3].T, np.unwrap(episode.poses[:, 3])
         poses = np.column_stack([np.interp(times_s, episode.times_s, signal) for signal in unwrapped])
         poses[:, 3] = wrap_angle(poses[:, 3])
-        chances = frame_share * np.where(times_s > episode.times_s[-1], _RESTING_FRAMES, 1)
+        is_resting = times_s > episode.times_s[-1]
+        resting_share = _RESTING_FRAMES * min(1, np.sum(~is_resting) / max(1, is_resting.sum()))
+        chances = frame_share * np.where(is_resting, resting_share, 1)
         steps = np.flatnonzero((rng.random(len(times_s)) < chances) | (times_s == 0))
         frames = np.interp(times_s[steps], episode.times_s, np.arange(len(episode.times_s))).round().astype(np.int64)
         images = [letterbox(image, card.image_size) for image in dataset.images(job.number, frames)]

@@ -9,6 +9,12 @@ from logic_vla.data.yaml_files import FirstVersion
 from logic_vla.errors import InputError, validation_summary
 from logic_vla_training.recipe import Recipe
 
+# These may change in the middle of a run, as when it moves to a smaller GPU.
+_ONLY_FOR_MEMORY = {
+    part: {"micro_batch", "gradient_checkpointing"}
+    for part in ("pretrained", "base", "encoder", "sft", "preference", "smooth")
+}
+
 
 class _Record(BaseModel):
     format_version: FirstVersion
@@ -26,7 +32,8 @@ def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
             raise InputError(
                 f"Cannot go on from {record}: {validation_summary(error)}. Choose another --out."
             ) from None
-        changed = {part for part in Recipe.model_fields if getattr(earlier.recipe, part) != getattr(recipe, part)}
+        before, now = (one.model_dump(exclude=_ONLY_FOR_MEMORY) for one in (earlier.recipe, recipe))
+        changed = {part for part in now if before[part] != now[part]}
         changed |= {"dataset"} if earlier.episodes != episodes else set()
         if stale := [str(run / stage) for stage, parts in stages.items() if parts & changed and (run / stage).exists()]:
             raise InputError(
@@ -39,6 +46,15 @@ def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
         draft.write_text(
             _Record(format_version=1, recipe=recipe, episodes=episodes).model_dump_json(indent=1), encoding="utf-8"
         )
+
+
+def claim_weights(stage: Path, sha256: str) -> None:
+    """Keeps a stage's half-trained adapters on the published weights that they were started on."""
+    record = stage / "weights.sha256"
+    if record.exists() and record.read_text(encoding="utf-8") != sha256:
+        raise InputError(f"{stage} was started on other published weights. Put those back, or choose another --out.")
+    with replacing(record) as draft:
+        draft.write_text(sha256, encoding="utf-8")
 
 
 def _dependencies(recipe: Recipe) -> dict[str, set[str]]:
