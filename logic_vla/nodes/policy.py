@@ -5,7 +5,7 @@ import time
 
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RunOptions
+from logic_vla.nodes.config import RunOptions, Topics
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_prompt, write_chunk
 from logic_vla.runtime.budget import CandidateBudget
@@ -31,7 +31,8 @@ class PolicyNode(Shell):
             timeout_s=self.declare_settings("timeouts", Timeouts).reply_s,
             stock=stock if stock.instructions else None,
         )
-        self._selection = Selection(candidates=1) if stock.instructions else selection
+        has_scan = bool(self.declare_settings("topics", Topics).scan)
+        self._selection = selection.for_robot(has_scan=has_scan, has_lookahead=not stock.instructions)
         self._limits = self.declare_settings("limits", Limits)
         self._budget = CandidateBudget(self._selection.candidates)
         self._planner: Planner | None = None

@@ -49,7 +49,10 @@ class PromptNode(Shell):
         if self._topics.scan:
             self.create_subscription(PointCloud2, "points", self._on_points, 1)
         else:
-            self.get_logger().warning("The config has no topics.scan, so plans are not checked for collisions.")
+            self.get_logger().warning(
+                "The config has no topics.scan, so plans are not checked for collisions, "
+                "and are selected only with selection.without_scan."
+            )
         self.create_subscription(msg.Chunk, "chunk", self._on_chunk, 10)
         self.create_subscription(msg.PolicyStatus, "policy_status", self._on_policy, 1)
         self.create_subscription(msg.TrackerStatus, "tracker_status", self._on_tracker, 1)

@@ -260,6 +260,13 @@ def test_latency_that_fewer_candidates_do_not_cure_costs_none(card):
     assert budget.candidates >= 14
 
 
+def test_a_robot_selects_only_with_a_scan_or_when_told_to():
+    assert Selection().for_robot(has_scan=True, has_lookahead=True).candidates == 16
+    assert Selection().for_robot(has_scan=False, has_lookahead=True).candidates == 1
+    assert Selection(without_scan=True).for_robot(has_scan=False, has_lookahead=True).candidates == 16
+    assert Selection().for_robot(has_scan=True, has_lookahead=False).candidates == 1
+
+
 def test_one_candidate_stays_one(card):
     budget = CandidateBudget(1)
     budget.took(9.0, card)

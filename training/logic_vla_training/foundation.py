@@ -1,6 +1,5 @@
 """The model that a run starts from: a new `nano`, or published weights."""
 
-
 import numpy as np
 from transformers import PI05Config
 
