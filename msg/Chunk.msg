@@ -6,3 +6,4 @@ Waypoint[] waypoints
 string error             # why there are no waypoints
 string source            # sampled, continued, repaired or waited
 string warning           # such as a clause that looks out of reach
+bool stops_short         # waiting has cost the destination

@@ -53,7 +53,7 @@ class PolicyNode(Shell):
         try:
             decision = self._decide(message)
             chunk = write_chunk(decision.chunk)
-            chunk.source, chunk.warning = decision.source, decision.warning
+            chunk.source, chunk.warning, chunk.stops_short = decision.source, decision.warning, decision.stops_short
         except (ServerError, InputError, ChunkError) as error:
             chunk = msg.Chunk(task_id=message.task_id, time_s=message.time_s, error=str(error))
         self._chunks.publish(chunk)

@@ -90,7 +90,7 @@ class PromptNode(Shell):
 
     def _on_chunk(self, message: msg.Chunk) -> None:
         try:
-            self._supervisor.see_chunk(read_chunk(message), self.now_s())
+            self._supervisor.see_chunk(read_chunk(message), self.now_s(), message.stops_short)
         except ChunkError as error:
             self._supervisor.see_failure(message.task_id, str(error), self.now_s())
         if self._supervisor.task and self._supervisor.task.id == message.task_id:

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -36,6 +37,7 @@ class Decision:
     chunk: Chunk
     source: Source
     warning: str = ""
+    stops_short: bool = False  # a wait has cost the destination, and no later plan has won it back
 
 
 class Planner:
@@ -50,6 +52,7 @@ class Planner:
         self._rng = np.random.default_rng(0)
         self._plan: Floats | None = None  # (samples, 4), from the clock's 0
         self._chunk: Chunk | None = None
+        self._forgone: Destination | None = None
 
     def question(self, prompt: Prompt) -> Observation:
         """What to ask the policy."""
@@ -78,19 +81,7 @@ class Planner:
         scorer = Scorer(settings, self._forecast, self._obstacles, destination, past, start, spacing)
         drivable = partial(self._follower.follow, pose=start, velocity=velocity)
 
-        wishes = destination.aimed(wishes, max(settings.agreement_m, self._bends_m.max()))
-        plans = drivable(wishes)
-        costs = scorer.costs(plans)
-        usual = plans.mean(axis=0) if self._plan is None else plans[-1]
-        changes_m = np.linalg.norm((plans - usual)[..., :3], axis=-1).mean(axis=1)
-        is_old = np.arange(len(plans)) == len(proposal.candidates)  # it rests on an older image, so it comes last
-        best = np.lexsort([changes_m, is_old, np.maximum(costs, scorer.negligible)])[0]
-        plan = plans[best]
-        source: Source = "continued" if is_old[best] else "sampled"
-        if settings.repair and costs[best] > scorer.negligible:
-            better, cost = repaired(wishes, costs, drivable, scorer, self._bends_m, self._rng)
-            if cost < costs[best] - scorer.negligible:
-                plan, source = better, "repaired"
+        plan, source = self._best(wishes, len(proposal.candidates), drivable, scorer)
         warning = self._out_of_reach(scorer, plan)
 
         places = observation.time_s / card.period_s + np.arange(1, card.chunk_length + 1)
@@ -100,9 +91,29 @@ class Planner:
             if scorer.collides(plan[None, :stretch])[0]:
                 warning = _BLOCKED
             plan, source = waiting, "waited"
+            self._forgone = self._forgone or destination
+        if self._forgone and self._forgone.missed_by_m(plan[None])[0] <= settings.agreement_m:
+            self._forgone = None
         self._plan = np.concatenate([past, plan])
         self._chunk = Chunk(self.task_id, observation.time_s, card.period_s, resampled(self._plan[None], places)[0])
-        return Decision(self._chunk, source, warning)
+        return Decision(self._chunk, source, warning, stops_short=self._forgone is not None)
+
+    def _best(
+        self, wishes: Floats, fresh: int, drivable: Callable[[Floats], Floats], scorer: Scorer
+    ) -> tuple[Floats, Source]:
+        """After the `fresh` wishes comes the plan in force, if there is one."""
+        wishes = scorer.destination.aimed(wishes, max(self._settings.agreement_m, self._bends_m.max()))
+        plans = drivable(wishes)
+        costs = scorer.costs(plans)
+        usual = plans[fresh] if len(plans) > fresh else plans.mean(axis=0)
+        changes_m = np.linalg.norm((plans - usual)[..., :3], axis=-1).mean(axis=1)
+        is_old = np.arange(len(plans)) == fresh  # it rests on an older image, so it comes last
+        best = np.lexsort([changes_m, is_old, np.maximum(costs, scorer.negligible)])[0]
+        if self._settings.repair and costs[best] > scorer.negligible:
+            better, cost = repaired(wishes, costs, drivable, scorer, self._bends_m, self._rng)
+            if cost < costs[best] - scorer.negligible:
+                return better, "repaired"
+        return plans[best], "continued" if is_old[best] else "sampled"
 
     @property
     def _bends_m(self) -> Floats:

@@ -26,7 +26,7 @@ class MonitorReport:
 
 @dataclass(frozen=True)
 class Outcome:
-    code: str  # completed, refused, cancelled, policy_failed, or a stop's code
+    code: str  # completed, stopped_short, refused, cancelled, policy_failed, or a stop's code
     message: str
     monitor: MonitorReport
 

@@ -51,6 +51,7 @@ class Supervisor:
         self._prompter: Prompter | None = None
         self._outcome: Outcome | None = None
         self._monitor = MonitorReport()
+        self._stops_short = False
         self._image_rgb: NDArray[np.uint8] = np.zeros((0, 0, 3), np.uint8)
         self._poses: deque[tuple[Floats, float]] = deque(maxlen=_POSES_KEPT)  # with their stamps
         self._scanned: tuple[Floats, float] | None = None
@@ -109,9 +110,10 @@ class Supervisor:
         self._monitor = report
         self._watchdogs["monitor"].feed(heard_s)
 
-    def see_chunk(self, chunk: Chunk, now_s: float) -> None:
+    def see_chunk(self, chunk: Chunk, now_s: float, stops_short: bool = False) -> None:
         if self._prompter and chunk.task_id == self._prompter.task.id:
             self._prompter.answered(chunk, now_s)
+            self._stops_short = stops_short
 
     def see_failure(self, task_id: str, message: str, now_s: float) -> None:
         """Before the robot has moved this ends the task; later the request is repeated."""
@@ -176,6 +178,8 @@ class Supervisor:
             self._stopped(Stop(Reason.VIOLATED))
         elif driver.task_id == task.id and driver.ended and driver.stop_code != Stop(Reason.VIOLATED).code:
             self._finish(driver.stop_code, f"Stopped: {driver.stop_text}.")
+        elif monitor.finished and self._stops_short:
+            self._finish("stopped_short", "The robot waited rather than collide or violate, and did not arrive.")
         elif monitor.finished:
             self._finish("completed", "The task ran to its end.")
         elif task.started_s is not None:

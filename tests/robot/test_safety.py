@@ -28,7 +28,7 @@ class Robot:
         self.senders = {"prompt": "first", "monitor": "first", "policy": "first"}
         self.supervisor, self.referee = Supervisor(TIMEOUTS, origin_at_start=origin_at_start), Referee()
         self.supervisor.card = policy.card
-        self.outcome = None
+        self.outcome, self.stops_short = None, False
         self.start_tracker(allow_sim_checkpoint)
         self.run(0.1)
 
@@ -58,7 +58,7 @@ class Robot:
             waypoints = self.policy.propose(prompt.observation).candidates[0]
             chunk = Chunk(supervisor.task.id, prompt.observation.time_s, 0.1, waypoints)
             driver.see_chunk(chunk)
-            supervisor.see_chunk(chunk, now_s)
+            supervisor.see_chunk(chunk, now_s, self.stops_short)
         self.outcome = supervisor.take_outcome() or self.outcome
         if "prompt" not in self.silent:
             driver.see_task(supervisor.task)
@@ -117,6 +117,13 @@ def test_a_robot_with_a_scanner_asks_only_with_a_fresh_scan_placed_by_the_pose_a
     robot.supervisor.see_scan(np.array([[1.0, 0, 0]]), robot.now_s, robot.now_s)
     robot.supervisor.see_pose(np.array([5.0, 0, 0, 0]), robot.now_s + 0.05, robot.now_s)
     assert robot.supervisor.step(robot.now_s + 0.05, robot.now_s).obstacles.tolist() == [[1, 0, 0]]
+
+
+def test_a_task_that_stopped_short_does_not_succeed_by_its_verdict(robot):
+    robot.stops_short = True
+    robot.drive().run(31)
+    outcome = robot.outcome
+    assert (outcome.code, outcome.monitor.verdict, outcome.succeeded) == ("stopped_short", "satisfied", False)
 
 
 def test_is_silent_when_armed_and_idle(robot):

@@ -72,12 +72,13 @@ def prompt_at(pose, time_s=0.0, history=(), latency_s=0.0, obstacles=None):
     return Prompt(Observation(IMAGE, pose, time_s, "go"), np.reshape(history, (-1, 4)), latency_s, obstacles)
 
 
-def tracked(planner, routes, obstacles=None, chunks=8):
+def tracked(planner, routes, obstacles=None, chunks=8, decisions=None):
     """The poses of a robot that tracks each chunk perfectly."""
-    poses = [np.zeros(4)]
+    poses, decisions = [np.zeros(4)], [] if decisions is None else decisions
     for _ in range(chunks):
         prompt = prompt_at(poses[-1], (len(poses) - 1) / 10, poses[:-1], obstacles=obstacles)
-        poses += list(planner.decide(prompt, along(routes, prompt.observation)).chunk.waypoints[:25])
+        decisions.append(planner.decide(prompt, along(routes, prompt.observation)))
+        poses += list(decisions[-1].chunk.waypoints[:25])
     return np.array(poses)
 
 
@@ -132,6 +133,13 @@ def test_waits_rather_than_violate_and_names_the_clause_at_the_start(drive):
     episode = drive("G[0,30](y > -1) and G[0,30](x < 3)", [LEFT] * 2)
     assert (episode.online_verdict, episode.stops) == ("satisfied", []) and 2 < episode.true_poses[:, 0].max() < 3
     assert episode.plans[0].warning.startswith("G[0,30](x < 3) looks out of reach")
+
+
+@pytest.mark.parametrize(("spec", "stops_short"), [("G[0,30](x < 3)", True), ("G[0,8](x < 1)", False)])
+def test_says_whether_waiting_has_cost_the_destination(card, spec, stops_short):
+    planner, decisions = planner_for(card, spec, repair=False), []
+    tracked(planner, [LEFT] * 2, chunks=12, decisions=decisions)
+    assert "waited" in {decision.source for decision in decisions} and decisions[-1].stops_short == stops_short
 
 
 def test_a_tie_that_is_false_counts_as_a_violation(drive):
