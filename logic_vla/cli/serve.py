@@ -33,7 +33,7 @@ def serve(
             from logic_vla.policy.inference import load_policy
 
         folder = checkpoint or shipped_checkpoint("lab")
-        policy = load_policy(folder, seed=seed, int8=int8)
+        policy = load_policy(folder, seed=seed, int8=int8, tune_threads=True)
 
         async def run() -> None:
             async with serving(policy, listener, api_key):

@@ -86,5 +86,11 @@ class VlaPolicy:
         return spec if isinstance(spec, str) else self._network.spec_tokens(batch_graphs([spec]).to(self._device))
 
 
-def load_policy(folder: Path, seed: int | None = None, *, int8: bool = False) -> VlaPolicy:
-    return VlaPolicy(Checkpoint.load(folder), seed, int8=int8)
+def load_policy(folder: Path, seed: int | None = None, *, int8: bool = False, tune_threads: bool = False) -> VlaPolicy:
+    """With `tune_threads`, a `nano` sets the whole process to one: its products are so small that threads spend their
+    time waiting for each other, and on a busy machine a request then takes several times as long.
+    """
+    checkpoint = Checkpoint.load(folder)
+    if tune_threads and not checkpoint.foundation:
+        torch.set_num_threads(1)
+    return VlaPolicy(checkpoint, seed, int8=int8)

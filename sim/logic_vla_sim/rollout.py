@@ -125,7 +125,7 @@ def open_rollouts(
     with needs_extra("policy"):
         from logic_vla.policy.inference import load_policy
 
-    policy = load_policy(checkpoint or shipped_checkpoint(scene.name))
+    policy = load_policy(checkpoint or shipped_checkpoint(scene.name), tune_threads=True)
     return Rollouts.of(policy, scene, latency_s, stop_on_violation, **selection)
 
 
