@@ -22,6 +22,7 @@ FormulaText = Annotated[str, typer.Argument(metavar="FORMULA", help="An STL form
 RegionsPath = Annotated[Path | None, typer.Option(help="YAML, JSON or CSV file of regions for dist and inside.")]
 PlotPath = Annotated[Path | None, typer.Option(callback=_picture_path, help="Write a picture: .png, .svg or .pdf.")]
 DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in CSV files, where they leave it in doubt.")]
+PoseTopic = Annotated[str | None, typer.Option(help="In a ROS 2 bag. Default: its only one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -11,11 +11,12 @@ from importlib.metadata import entry_points
 import typer
 
 from logic_vla.cli.check import check
+from logic_vla.cli.import_bag import import_bag
 from logic_vla.cli.monitor import monitor
 from logic_vla.cli.serve import serve
 from logic_vla.errors import InputError
 
-_BUILT_IN: list[Callable[..., None]] = [check, monitor, serve]
+_BUILT_IN: list[Callable[..., None]] = [check, monitor, serve, import_bag]
 
 
 def build_app() -> typer.Typer:

@@ -12,6 +12,7 @@ from logic_vla.cli.formula_options import (
     DecimalMark,
     FormulaText,
     PlotPath,
+    PoseTopic,
     RegionsPath,
     finite_or_none,
     load_formula,
@@ -26,11 +27,12 @@ _EXIT_STATUS = {"satisfied": 0, "violated": 1, "pending": 3}
 
 def monitor(
     text: FormulaText,
-    trace_path: Annotated[Path, typer.Argument(metavar="TRACE", help="CSV file with a time column and the signals.")],
+    trace_path: Annotated[Path, typer.Argument(metavar="TRACE", help="A CSV file with a time column, or a ROS 2 bag.")],
     regions: RegionsPath = None,
     period: Annotated[float | None, typer.Option(help="Seconds a sample. Default: the trace's own rate.")] = None,
     time_column: Annotated[str | None, typer.Option(help="Default: one named time, t, timestamp or the like.")] = None,
     decimal: DecimalMark = None,
+    pose_topic: PoseTopic = None,
     unfinished: Annotated[bool, typer.Option("--unfinished", help="The run goes on after the trace ends.")] = False,
     cross_check: Annotated[bool, typer.Option("--cross-check", help="Add offline rtamt's robustness.")] = False,
     plot: PlotPath = None,
@@ -43,7 +45,14 @@ def monitor(
     from logic_vla.data.traces import read_trace
 
     formula = load_formula(text, regions, decimal)
-    trace = read_trace(trace_path, stl.signal_names(formula), period_s=period, time_column=time_column, decimal=decimal)
+    trace = read_trace(
+        trace_path,
+        stl.signal_names(formula),
+        period_s=period,
+        time_column=time_column,
+        decimal=decimal,
+        pose_topic=pose_topic,
+    )
     run = formula, trace.signals or {"time": np.zeros(trace.samples)}, trace.period_s
     status = stl.judge(*run, finished=not unfinished)
     clauses = stl.judge_clauses(*run, finished=not unfinished)

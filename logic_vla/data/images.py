@@ -4,6 +4,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from logic_vla.errors import InputError
+
+
+def decoded_rgb(encoded: bytes) -> NDArray[np.uint8]:
+    """From a JPEG or a PNG."""
+    if not encoded or (image := cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)) is None:
+        raise InputError("One of its images cannot be decoded.")
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
+
 
 def letterbox(image_rgb: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
     """Shrinks the longer side to `size` and centres the image on a black square, as pi0.5 expects.

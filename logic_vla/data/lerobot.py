@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 import pyarrow
 import pyarrow.parquet as parquet
 from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
+from logic_vla.data.images import decoded_rgb
 from logic_vla.data.poses import POSE_SIGNALS, Floats
 from logic_vla.errors import InputError, choices_hint, validation_summary
 
@@ -92,10 +92,7 @@ class LeRobotDataset:
                 yield from self._decoded(number, np.array(self._rows(number, "timestamp")["timestamp"])[frames])
                 return
             for stored in self._rows(number, self.camera)[self.camera].take(frames).to_pylist():
-                encoded = stored["bytes"] or (self._folder / stored["path"]).read_bytes()
-                if (image := cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)) is None:
-                    raise InputError("one of its images cannot be decoded.")
-                yield np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
+                yield decoded_rgb(stored["bytes"] or (self._folder / stored["path"]).read_bytes())
 
     def _decoded(self, number: int, times_s: Floats) -> Iterator[NDArray[np.uint8]]:
         row, key, slack_s = self._episodes[number], f"videos/{self.camera}", 0.5 / self._info.fps

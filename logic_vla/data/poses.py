@@ -28,6 +28,12 @@ def rotate(vector: ArrayLike, yaw_rad: float) -> Floats:
     return turned
 
 
+def interpolated(times_s: NDArray[np.floating], known_times_s: Floats, poses: Floats) -> Floats:
+    """Poses between known ones, whose times ascend. Yaw goes the short way, and the ends are held."""
+    x, y, z, yaw = (np.interp(times_s, known_times_s, signal) for signal in (*poses[:, :3].T, np.unwrap(poses[:, 3])))
+    return np.column_stack([x, y, z, wrap_angle(yaw)])
+
+
 def pose_signals(poses: ArrayLike) -> dict[str, Floats]:
     """Poses as the signals that formulas name."""
     return dict(zip(POSE_SIGNALS, np.moveaxis(np.asarray(poses, np.float64), -1, 0), strict=True))

@@ -3,10 +3,11 @@
 from sensor_msgs.msg import Image, LaserScan, PointCloud2
 
 from logic_vla.data.images import letterbox
+from logic_vla.data.ros_messages import read_image
 from logic_vla.errors import InputError
 from logic_vla.msg import PolicyStatus
 from logic_vla.nodes.config import Topics
-from logic_vla.nodes.robot_messages import read_image, write_image
+from logic_vla.nodes.robot_messages import write_image
 from logic_vla.nodes.scan_messages import SCAN_TYPES, read_scan, write_cloud
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card

@@ -7,9 +7,9 @@ from builtin_interfaces.msg import Time
 import logic_vla.msg as msg
 from logic_vla import stl
 from logic_vla.data.poses import Floats
+from logic_vla.data.ros_messages import seconds
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import Topics
-from logic_vla.nodes.robot_messages import seconds
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_task
 from logic_vla.runtime.referee import Referee

@@ -11,9 +11,9 @@ from sensor_msgs.msg import Image, PointCloud2
 import logic_vla.msg as msg
 from logic_vla.action import RunTask
 from logic_vla.data.poses import Floats
+from logic_vla.data.ros_messages import read_image, seconds
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import RegionSources, RunOptions, Topics
-from logic_vla.nodes.robot_messages import read_image, seconds
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_task

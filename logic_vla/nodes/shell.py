@@ -18,9 +18,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from logic_vla.data.poses import Floats
+from logic_vla.data.ros_messages import read_pose, seconds
 from logic_vla.errors import InputError, validation_summary
 from logic_vla.nodes.config import Topics
-from logic_vla.nodes.robot_messages import POSE_TYPES, read_pose, seconds
+from logic_vla.nodes.robot_messages import POSE_TYPES
 from logic_vla.runtime.settings import Settings
 
 S = TypeVar("S", bound=Settings)

@@ -9,7 +9,8 @@ from builtin_interfaces.msg import Time
 
 import logic_vla.msg as msg
 from logic_vla.data.regions import as_json, from_json
-from logic_vla.nodes.robot_messages import read_image, write_image
+from logic_vla.data.ros_messages import read_image
+from logic_vla.nodes.robot_messages import write_image
 from logic_vla.nodes.scan_messages import read_scan, write_cloud
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk, ChunkError

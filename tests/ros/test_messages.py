@@ -9,8 +9,9 @@ from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
 
 import logic_vla.msg as msg
 from logic_vla import stl
+from logic_vla.data.ros_messages import read_image, read_pose
 from logic_vla.errors import InputError
-from logic_vla.nodes.robot_messages import read_image, read_pose, read_twist, write_odometry, write_twist
+from logic_vla.nodes.robot_messages import read_twist, write_odometry, write_twist
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.stack_messages import read_chunk, read_prompt, read_task, write_prompt, write_task
 from logic_vla.runtime.chunk import ChunkError

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from logic_vla.data.demos import Demos
 from logic_vla.data.images import letterbox
 from logic_vla.data.lerobot import LeRobotDataset
-from logic_vla.data.poses import wrap_angle
+from logic_vla.data.poses import interpolated
 from logic_vla.data.yaml_files import in_any_case
 from logic_vla.errors import InputError
 from logic_vla.runtime.card import PolicyCard
@@ -66,9 +66,7 @@ def _import(
     times_s, demos = card.period_s * np.arange(round(card.duration_s / card.period_s) + 1), []
     for job in jobs:
         episode, rng = dataset.episode(job.number), np.random.default_rng([seed, job.number])
-        unwrapped = *episode.poses[:, :3].T, np.unwrap(episode.poses[:, 3])
-        poses = np.column_stack([np.interp(times_s, episode.times_s, signal) for signal in unwrapped])
-        poses[:, 3] = wrap_angle(poses[:, 3])
+        poses = interpolated(times_s, episode.times_s, episode.poses)
         is_resting = times_s > episode.times_s[-1]
         resting_share = _RESTING_FRAMES * min(1, np.sum(~is_resting) / max(1, is_resting.sum()))
         chances = frame_share * np.where(is_resting, resting_share, 1)
