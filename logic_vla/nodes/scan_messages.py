@@ -39,7 +39,7 @@ def _read_cloud(message: PointCloud2) -> Floats:
         axes = [np.ndarray(shape, order + _FLOATS[fields[n].datatype], data, fields[n].offset, strides) for n in "xyz"]
     except (ValueError, TypeError) as error:
         raise InputError(f"{len(data)} bytes are not a cloud of {shape[1]}x{shape[0]} points.") from error
-    return np.stack(axes, axis=-1, dtype=np.float64).reshape(-1, 3)
+    return np.stack(axes, axis=-1).astype(np.float64).reshape(-1, 3)
 
 
 def write_cloud(points: Floats, stamp: Time) -> PointCloud2:
