@@ -1,11 +1,14 @@
 """A pose is (x, y, z, yaw) in metres and radians; a velocity is (vx, vy, vz, yaw rate). Arrays hold them last."""
 
+from typing import Literal, get_args
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
-POSE_SIGNALS = ("x", "y", "z", "yaw")
+PoseSignal = Literal["x", "y", "z", "yaw"]
+POSE_SIGNALS: tuple[str, ...] = get_args(PoseSignal)
 
 
 def wrap_angle(angle_rad: ArrayLike) -> Floats:
@@ -26,6 +29,16 @@ def rotate(vector: ArrayLike, yaw_rad: float) -> Floats:
     cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
     turned[..., :2] = turned[..., :2] @ np.array([[cos, sin], [-sin, cos]])
     return turned
+
+
+def resampled(paths: Floats, places: ArrayLike) -> Floats:
+    """(paths, samples, 4) at fractional sample numbers, (places,) or (paths, places). The ends are held."""
+    last = paths.shape[1] - 1
+    places = np.clip(np.asarray(places), 0, last)
+    before = places.astype(np.intp)
+    rows, first = paths.reshape(-1, 4), (last + 1) * np.arange(len(paths))[:, None]
+    here, then = rows.take(first + before, axis=0), rows.take(first + np.minimum(before + 1, last), axis=0)
+    return here + (places - before)[..., None] * (then - here)
 
 
 def interpolated(times_s: NDArray[np.floating], known_times_s: Floats, poses: Floats) -> Floats:

@@ -3,26 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from logic_vla.data.poses import Floats
+from logic_vla.data.poses import Floats, resampled
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import ChunkError
 from logic_vla.runtime.proposal import Observation, Proposal
 
 _SMOOTHED_SAMPLES = 5
 _AGREEING_SHARE = 1 / 3
-
-
-def resampled(paths: Floats, places: ArrayLike) -> Floats:
-    """(paths, samples, 4) at fractional sample numbers, (places,) or (paths, places). The ends are held."""
-    last = paths.shape[1] - 1
-    places = np.clip(np.asarray(places), 0, last)
-    before = places.astype(np.intp)
-    rows, first = paths.reshape(-1, 4), (last + 1) * np.arange(len(paths))[:, None]
-    here, then = rows.take(first + before, axis=0), rows.take(first + np.minimum(before + 1, last), axis=0)
-    return here + (places - before)[..., None] * (then - here)
 
 
 def consistent(proposal: Proposal, stride: int, agreement_m: float) -> Proposal:

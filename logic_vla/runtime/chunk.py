@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logic_vla.data.poses import Floats
+from logic_vla.data.poses import Floats, resampled
 
 
 class ChunkError(ValueError):
@@ -39,11 +39,8 @@ class Chunk:
 
     def pose_at(self, time_s: ArrayLike) -> Floats:
         """Interpolates, and holds the first or last waypoint outside their span. Yaw is left unwrapped."""
-        last = len(self.waypoints) - 1
-        position = np.clip((np.asarray(time_s, np.float64) - self.first_s) / self.period_s, 0, last)
-        before = np.minimum(position.astype(int), last - 1)
-        share = (position - before)[..., None]
-        return (1 - share) * self._unwrapped[before] + share * self._unwrapped[before + 1]
+        places = (np.asarray(time_s, np.float64) - self.first_s) / self.period_s
+        return resampled(self._unwrapped[None], places.ravel()).reshape(*places.shape, 4)
 
     def velocity_around(self, time_s: float, window_s: float) -> Floats:
         """The least-squares slope over a window, which slides inwards at the chunk's ends."""

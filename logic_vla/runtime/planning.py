@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from logic_vla.data.poses import Floats, wrap_angle
-from logic_vla.runtime.candidates import Destination, consistent, resampled, whole_paths
+from logic_vla.data.poses import Floats, resampled, wrap_angle
+from logic_vla.runtime.candidates import Destination, consistent, whole_paths
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk
 from logic_vla.runtime.following import Follower

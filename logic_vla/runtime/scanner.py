@@ -2,7 +2,6 @@
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial.transform import Rotation
 
 from logic_vla.data.poses import Floats
 from logic_vla.runtime.settings import Settings
@@ -24,6 +23,8 @@ class Scanner(Settings, frozen=True):
 
     @property
     def rotation(self) -> Floats:
+        from scipy.spatial.transform import Rotation  # slow to import, and every node reads these settings
+
         return Rotation.from_euler("xyz", self.rpy_rad).as_matrix()
 
     def on_robot(self, points: Floats) -> Floats:

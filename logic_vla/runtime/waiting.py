@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from logic_vla.data.poses import Floats
-from logic_vla.runtime.candidates import resampled
+from logic_vla.data.poses import Floats, resampled
 from logic_vla.runtime.scoring import Scorer
 
 _STOPS = 12

@@ -1,18 +1,17 @@
 """A stock openpi server whose policy returns waypoints. It describes nothing of itself, so the robot's config does."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from logic_vla.data.poses import POSE_SIGNALS
+from logic_vla.data.poses import POSE_SIGNALS, PoseSignal
 from logic_vla.data.yaml_files import in_any_case
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Observation, Proposal
 from logic_vla.runtime.settings import Settings
 
-_Signal = Literal["x", "y", "z", "yaw"]
-_Columns = tuple[Annotated[_Signal, in_any_case(_Signal)], ...]
+_Columns = tuple[Annotated[PoseSignal, in_any_case(PoseSignal)], ...]
 
 
 class StockPolicy(Settings, frozen=True):

@@ -7,7 +7,11 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pytest
+import torch
 import yaml
+
+from logic_vla_training import loop
+from logic_vla_training.pipeline import Run
 
 RECIPES = Path(__file__).parents[2] / "training" / "recipes"
 STAGE = {"steps": 4, "batch": 4}
@@ -119,3 +123,29 @@ def fine_tuning(tiny_recipe, published, recorded):
         return tiny_recipe("pi05-hsr", folder, **{"held_out_share": 0.25, **changes})
 
     return write
+
+
+@pytest.fixture
+def resumes_to_the_same_bytes(tmp_path, monkeypatch):
+    """Runs a finished run's recipe again, killed at each of some backward passes. Returns how many it made in all."""
+
+    def check(run, fatal_passes):
+        backward, calls = torch.Tensor.backward, []
+
+        def dying_backward(loss):
+            calls.append(None)
+            if len(calls) in fatal_passes:
+                raise KeyboardInterrupt
+            backward(loss)
+
+        monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+        monkeypatch.setattr(torch.Tensor, "backward", dying_backward)
+        for _ in fatal_passes:
+            with pytest.raises(KeyboardInterrupt):
+                Run(run.recipe, tmp_path).checkpoint()
+        resumed, unbroken = Run(run.recipe, tmp_path).checkpoint(), run.checkpoint()
+        for name in {path.name for folder in (resumed, unbroken) for path in folder.iterdir()}:
+            assert (resumed / name).read_bytes() == (unbroken / name).read_bytes(), name
+        return len(calls)
+
+    return check

@@ -92,22 +92,8 @@ def test_held_out_demos_are_never_drawn_for_training(run):
             assert (is_held[demos].reshape(200, -1).any(axis=1) == held_out).all()
 
 
-def test_a_killed_run_resumes_to_the_same_bytes(run, tmp_path, monkeypatch):
-    backward, calls = torch.Tensor.backward, []
-
-    def dying_backward(loss):
-        calls.append(None)
-        if len(calls) in (4, 14):  # between the passes of a step: of the base, then of sft
-            raise KeyboardInterrupt
-        backward(loss)
-
-    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr(torch.Tensor, "backward", dying_backward)
-    for _ in range(2):
-        with pytest.raises(KeyboardInterrupt):
-            Run(run.recipe, tmp_path).checkpoint()
-    for path in Run(run.recipe, tmp_path).checkpoint().iterdir():
-        assert path.read_bytes() == (run.checkpoint() / path.name).read_bytes(), path.name
+def test_a_killed_run_resumes_to_the_same_bytes(run, resumes_to_the_same_bytes):
+    resumes_to_the_same_bytes(run, (4, 14))  # between the passes of a step: of the base, then of sft
 
 
 def test_a_run_resumes_with_other_memory_settings_but_not_on_other_weights(run, fine_tuning, tmp_path):

@@ -2,14 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 
 from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.errors import InputError
 from logic_vla.policy.inference import load_policy
 from logic_vla.runtime.proposal import Observation
-from logic_vla_training import loop
 from logic_vla_training.methods import METHODS
 from logic_vla_training.pipeline import Run
 from logic_vla_training.recipe import load_recipe
@@ -23,24 +21,8 @@ def run(tiny_recipe, tmp_path_factory):
     return finished
 
 
-def test_a_run_killed_in_every_stage_matches_an_unbroken_one(run, tmp_path, monkeypatch):
-    backward, calls = torch.Tensor.backward, []
-
-    def dying_backward(loss):
-        calls.append(loss)
-        if len(calls) % 4 == 0:
-            raise KeyboardInterrupt
-        backward(loss)
-
-    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr(torch.Tensor, "backward", dying_backward)
-    for _ in range(5):
-        with pytest.raises(KeyboardInterrupt):
-            Run(run.recipe, tmp_path).checkpoint()
-    resumed = Run(run.recipe, tmp_path).checkpoint()
-    assert len(calls) == 16 + 5  # no step that was saved is taken again
-    for path in run.checkpoint().iterdir():
-        assert (resumed / path.name).read_bytes() == path.read_bytes(), path.name
+def test_a_run_killed_in_every_stage_matches_an_unbroken_one(run, resumes_to_the_same_bytes):
+    assert resumes_to_the_same_bytes(run, (4, 8, 12, 16, 20)) == 16 + 5  # no step that was saved is taken again
 
 
 def test_a_run_killed_before_its_shards_and_bank_were_saved_makes_the_same_ones(run, tmp_path):

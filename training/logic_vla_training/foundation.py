@@ -1,6 +1,7 @@
 """The model that a run starts from: a new `nano`, or published weights."""
 
 import numpy as np
+from tokenizers import Tokenizer
 from transformers import PI05Config
 
 from logic_vla.data.demos import Demos
@@ -25,21 +26,20 @@ def new_checkpoint(recipe: Recipe, card: PolicyCard, demos: Demos) -> Checkpoint
         tokenizer = nano_tokenizer([*card.instructions, *words])
         network = nano_network(card, tokenizer, recipe.model)
         return Checkpoint("nano", network, Transforms(card, normalisation, tokenizer), fields)
-    config = fitting_config(settings, card)
-    transforms = Transforms(card, normalisation, load_tokenizer(settings.tokenizer, config))
+    config, tokenizer = config_and_tokenizer(settings, card)
+    transforms = Transforms(card, normalisation, tokenizer)
     pi05, sha256 = load_pi05(settings.weights, config, settings.precision)
     checkpoint = Checkpoint(pinned(settings.weights), VlaNetwork(pi05), transforms, fields)
     checkpoint.found_on(Foundation(sha256=sha256, precision=settings.precision, ranks=settings.ranks))
     return checkpoint
 
 
-def fitting_config(settings: Pretrained, card: PolicyCard) -> PI05Config:
+def config_and_tokenizer(settings: Pretrained, card: PolicyCard) -> tuple[PI05Config, Tokenizer]:
     """Fetches and checks the tokenizer and finds the weights, which takes far less time than recording demos."""
     config = pretrained_config(settings.weights, card.chunk_length)
     if (size := config.vlm_config.vision_config.image_size) != card.image_size:
         raise InputError(f"{settings.weights} takes images of {size} pixels, so set interface.image_size to that.")
-    load_tokenizer(settings.tokenizer, config)
-    return config
+    return config, load_tokenizer(settings.tokenizer, config)
 
 
 def fit_normalisation(card: PolicyCard, demos: Demos, as_published: bool = False) -> Normalisation:

@@ -18,7 +18,7 @@ from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import get_scene
 from logic_vla_training.bank import Bank, build_bank, check_source
 from logic_vla_training.collection import collect_demos, collect_rollouts
-from logic_vla_training.foundation import fitting_config, new_checkpoint
+from logic_vla_training.foundation import config_and_tokenizer, new_checkpoint
 from logic_vla_training.imitation import train_base, train_sft
 from logic_vla_training.lessons import Lessons
 from logic_vla_training.maximisation import train_maximisation
@@ -80,7 +80,7 @@ class Run:
     def checkpoint(self, method_name: str = MAIN) -> Path:
         method = get_method(self.recipe, method_name)
         if self.recipe.pretrained:
-            fitting_config(self.recipe.pretrained, self._card)
+            config_and_tokenizer(self.recipe.pretrained, self._card)
         if method.name == "base":
             return self.base()
         own = self.folder if method.name == MAIN else self.folder / "methods" / method.name

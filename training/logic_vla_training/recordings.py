@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from logic_vla.data.demos import Demos
 from logic_vla.data.images import letterbox
 from logic_vla.data.lerobot import LeRobotDataset
-from logic_vla.data.poses import interpolated
+from logic_vla.data.poses import PoseSignal, interpolated
 from logic_vla.data.yaml_files import in_any_case
 from logic_vla.errors import InputError
 from logic_vla.runtime.card import PolicyCard
@@ -23,7 +23,6 @@ _SHARD_EPISODES = 10
 _RESTING_FRAMES = 0.3  # the most frames after an episode's end, for each of its own
 
 Origin = Literal["reality", "simulation"]
-Signal = Literal["x", "y", "z", "yaw"]
 
 
 class DatasetSettings(BaseModel, frozen=True, extra="forbid"):
@@ -31,7 +30,7 @@ class DatasetSettings(BaseModel, frozen=True, extra="forbid"):
     recorded_in: Annotated[Origin, in_any_case(Origin)]  # a real robot refuses a policy that knows only simulation
     camera: str | None = None
     pose: str = "observation.state"
-    columns: dict[Annotated[Signal, in_any_case(Signal)], int | str] | None = None
+    columns: dict[Annotated[PoseSignal, in_any_case(PoseSignal)], int | str] | None = None
     frame_share: float = Field(default=0.5, gt=0, le=1)
 
     def open(self) -> LeRobotDataset:
