@@ -3,6 +3,7 @@ format_version: 1
 
 topics:
   image: /head_rgbd_sensor/rgb/image_rect_color
+  image_type: Image
   # Newer bring-up has /switched_odom, and Gazebo /odom. For the map frame: /global_pose, of type PoseStamped.
   pose: /omni_base_controller/wheel_odom
   pose_type: Odometry
@@ -10,12 +11,18 @@ topics:
   scan: /scan
   scan_type: LaserScan
   cmd_vel: /omni_base_controller/cmd_vel
+  # Nav2's bases take TwistStamped.
+  cmd_vel_type: Twist
+  # While the joystick's deadman is held, the stack says nothing to the base.
+  joy: /joy
   # Each must keep publishing, or the robot will not arm. An HSR-C adds /emergency_stop_button and /wireless_stop_button.
   estops: [/runstop_button]
   # Each must have a publisher, or the robot will not arm.
   bumpers: [/base_f_bumper_sensor, /base_b_bumper_sensor]
 
 limits:
+  # Or differential.
+  drive: holonomic
   max_speed_mps: 0.33
   max_climb_mps: 0.0
   max_yaw_rate_radps: 1.0

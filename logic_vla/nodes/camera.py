@@ -1,6 +1,6 @@
 """Shrinks what the robot sees: its frames as training did, and its scans to a few thousand points."""
 
-from sensor_msgs.msg import Image, LaserScan, PointCloud2
+from sensor_msgs.msg import CompressedImage, Image, LaserScan, PointCloud2
 
 from logic_vla.data.images import letterbox
 from logic_vla.data.ros_messages import read_image
@@ -21,8 +21,7 @@ class CameraNode(Shell):
         self._size = 224  # pi0.5's, until the policy gives its own; frames flow early to show that the camera works
         self._frames = self.create_publisher(Image, "frame", 1)
         self.create_subscription(PolicyStatus, "policy_status", self._on_policy, 1)
-        # Reliable, since best effort loses large images.
-        self.create_subscription(Image, self._topics.image, self._on_image, 1)
+        self.listen_to_camera(self._topics, self._on_image)
         if self._topics.scan:
             self._points = self.create_publisher(PointCloud2, "points", 1)
             self.listen(SCAN_TYPES[self._topics.scan_type], self._topics.scan, self._on_scan)
@@ -31,7 +30,7 @@ class CameraNode(Shell):
         if card := read_card(message):
             self._size = card.image_size
 
-    def _on_image(self, message: Image) -> None:
+    def _on_image(self, message: Image | CompressedImage) -> None:
         try:
             self._frames.publish(write_image(letterbox(read_image(message), self._size), message.header.stamp))
         except InputError as error:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from logic_vla.data.regions import from_json, read_regions
 from logic_vla.data.yaml_files import FirstVersion, in_any_case
+from logic_vla.runtime.joystick import Joystick
 from logic_vla.runtime.scanner import Scanner
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.settings import Settings
@@ -26,6 +27,9 @@ def _topic_name(name: str) -> str:
 
 
 Topic = Annotated[str, AfterValidator(_topic_name)]
+OptionalTopic = Annotated[str, AfterValidator(lambda name: name and _topic_name(name))]
+ImageType = Literal["Image", "CompressedImage"]
+CommandType = Literal["Twist", "TwistStamped"]
 PoseType = Literal["Odometry", "PoseStamped", "PoseWithCovarianceStamped"]
 ScanType = Literal["LaserScan", "PointCloud2"]
 
@@ -33,18 +37,26 @@ ScanType = Literal["LaserScan", "PointCloud2"]
 class Topics(Settings, frozen=True):
     """The defaults are relative names, so that a node started bare touches no real robot."""
 
-    image: Topic = Field(default="image", description="The camera: sensor_msgs/Image, reliable")
+    image: Topic = Field(default="image", description="The camera, reliable")
+    image_type: Annotated[ImageType, in_any_case(ImageType)] = Field(
+        default="Image", description="Image or CompressedImage"
+    )
     pose: Topic = Field(default="pose", description="The robot's pose, at 20 Hz or more")
     pose_type: Annotated[PoseType, in_any_case(PoseType)] = Field(
         default="Odometry", description="Odometry, PoseStamped or PoseWithCovarianceStamped"
     )
-    scan: Annotated[str, AfterValidator(lambda name: name and _topic_name(name))] = Field(
+    scan: OptionalTopic = Field(
         default="", description="A laser scanner or a depth camera; without one, plans are not checked for collisions"
     )
     scan_type: Annotated[ScanType, in_any_case(ScanType)] = Field(
         default="LaserScan", description="LaserScan or PointCloud2"
     )
-    cmd_vel: Topic = Field(default="cmd_vel", description="The base's velocity command: geometry_msgs/Twist")
+    cmd_vel: Topic = Field(default="cmd_vel", description="The base's velocity command")
+    cmd_vel_type: Annotated[CommandType, in_any_case(CommandType)] = Field(
+        default="Twist", description="Twist or TwistStamped"
+    )
+    base_frame: str = Field(default="base_link", description="The frame_id of a TwistStamped")
+    joy: OptionalTopic = Field(default="", description="A joystick, by which a person takes over: sensor_msgs/Joy")
     estops: tuple[Topic, ...] = Field(
         default=("estop",), min_length=1, description="Emergency stops: periodic std_msgs/Bool, true when pressed"
     )
@@ -56,15 +68,9 @@ class Topics(Settings, frozen=True):
         def moved(name: str) -> str:
             return SIM_PREFIX + name if name.startswith("/") else name
 
-        return Topics(
-            image=moved(self.image),
-            pose=moved(self.pose),
-            scan=moved(self.scan),
-            scan_type=self.scan_type,
-            cmd_vel=moved(self.cmd_vel),
-            estops=tuple(map(moved, self.estops)),
-            bumpers=tuple(map(moved, self.bumpers)),
-        )
+        ones = {name: moved(getattr(self, name)) for name in ("image", "pose", "scan", "cmd_vel", "joy")}
+        lists = {name: tuple(map(moved, getattr(self, name))) for name in ("estops", "bumpers")}
+        return self.model_copy(update=ones | lists)
 
 
 class RobotConfig(Settings, frozen=True):
@@ -72,6 +78,7 @@ class RobotConfig(Settings, frozen=True):
     topics: Topics
     limits: Limits = Limits()
     gains: Gains = Gains()
+    joystick: Joystick = Joystick()
     scanner: Scanner = Scanner()
     selection: Selection = Selection()
     timeouts: Timeouts = Timeouts()

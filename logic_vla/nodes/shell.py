@@ -21,7 +21,7 @@ from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import read_pose, seconds
 from logic_vla.errors import InputError, validation_summary
 from logic_vla.nodes.config import Topics
-from logic_vla.nodes.robot_messages import POSE_TYPES
+from logic_vla.nodes.robot_messages import COMMAND_TYPES, IMAGE_TYPES, POSE_TYPES, write_command
 from logic_vla.runtime.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -66,6 +66,15 @@ class Shell(Node):
     def listen_to_pose(self, topics: Topics, callback: Callable[[Floats, Time], None], depth: int = 1) -> None:
         kind = POSE_TYPES[topics.pose_type]
         self.listen(kind, topics.pose, lambda message: callback(read_pose(message), message.header.stamp), depth)
+
+    def listen_to_camera(self, topics: Topics, callback: Callable[[Any], None], depth: int = 1) -> None:
+        """Reliably, since best effort loses large images."""
+        self.create_subscription(IMAGE_TYPES[topics.image_type], topics.image, callback, depth)
+
+    def base_commander(self, topics: Topics) -> Callable[[Floats], None]:
+        """The function that sends the base a body velocity."""
+        publisher = self.create_publisher(COMMAND_TYPES[topics.cmd_vel_type], topics.cmd_vel, 1)
+        return lambda velocity_body: publisher.publish(write_command(velocity_body, self.stamp(), topics))
 
     def say(self, subject: str, text: str) -> None:
         """Logs `text` when it differs from the last on its subject. Empty text only clears the subject."""

@@ -5,14 +5,12 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-from geometry_msgs.msg import Twist
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import SIM_PREFIX, RunOptions, Topics
-from logic_vla.nodes.robot_messages import write_twist
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_task
 from logic_vla.runtime.chunk import ChunkError
@@ -38,7 +36,7 @@ class TrackerNode(Shell):
         tracker = Tracker(self.declare_settings("limits", Limits), self.declare_settings("gains", Gains))
         self._driver = Driver(tracker, self._gate, timeouts)
 
-        self._base = self.create_publisher(Twist, topics.cmd_vel, 1)
+        self._command_base = self.base_commander(topics)
         self._status = self.create_publisher(msg.TrackerStatus, "tracker_status", 1)
         self.listen_to_pose(topics, lambda pose, stamp: self._driver.see_pose(pose, self.heard_s(stamp)))
         for name in topics.estops:
@@ -67,7 +65,7 @@ class TrackerNode(Shell):
 
     def _stop_base(self) -> None:
         if self._commanding:
-            self._base.publish(write_twist(np.zeros(4)))
+            self._command_base(np.zeros(4))
 
     def _on_task(self, message: msg.Task) -> None:
         self._gate.report_node("prompt", message.sender, self.heard_s(message.stamp))
@@ -109,7 +107,7 @@ class TrackerNode(Shell):
         command = self._driver.tick(self.now_s(), monotonic_s)
         self._commanding = command.velocity_body is not None
         if command.velocity_body is not None:
-            self._base.publish(write_twist(command.velocity_body))
+            self._command_base(command.velocity_body)
         report = self._driver.report(command, monotonic_s)
         self._status.publish(msg.TrackerStatus(stamp=self.stamp(), **asdict(report)))
         if self._gate.armings:

@@ -19,6 +19,7 @@ class Referee:
 
     def __init__(self) -> None:
         self.report = MonitorReport()
+        self.trace: list[Floats] = []  # the samples judged, in the formula's frame. A gap is NaN
         self._task: Task | None = None
         self._monitor: stl.Monitor | None = None
         self._poses: deque[tuple[float, Floats]] = deque(maxlen=_POSES_KEPT)
@@ -36,7 +37,7 @@ class Referee:
             span_s = max(task.duration_s, horizon_s) if math.isfinite(horizon_s) else task.duration_s
             self._samples = math.floor((span_s + TIME_TOLERANCE_S) / task.period_s) + 1
             self._monitor = None if formula is None else stl.Monitor(formula, period=task.period_s)
-            self._task, self._taken = task, 0
+            self._task, self._taken, self.trace = task, 0, []
             self.report = MonitorReport(task.id, "pending" if self._monitor else "")
 
     def see_pose(self, pose: Floats, stamp_s: float) -> None:
@@ -68,9 +69,10 @@ class Referee:
 
     def _judge(self, task: Task, pose: Floats) -> MonitorReport:
         finished = self._taken == self._samples
+        self.trace.append(task.local(pose))
         if self._monitor is None:
             return MonitorReport(task.id, finished=finished)
-        status = self._monitor.update(dict(zip(POSE_SIGNALS, task.local(pose).tolist(), strict=True)))
+        status = self._monitor.update(dict(zip(POSE_SIGNALS, self.trace[-1].tolist(), strict=True)))
         if finished:
             status = self._monitor.finish()
         return MonitorReport(task.id, status.verdict, float(status.lower), float(status.upper), finished)

@@ -1,18 +1,25 @@
 """Turns a chunk and a pose into a velocity command."""
 
 import math
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from logic_vla.data.poses import Floats, pose_offset, rotate
+from logic_vla.data.yaml_files import in_any_case
 from logic_vla.runtime.chunk import Chunk
 from logic_vla.runtime.settings import Settings
 
 CONTROL_PERIOD_S = 0.1
 
+Drive = Literal["holonomic", "differential"]
+
 
 class Limits(Settings, frozen=True):
+    drive: Annotated[Drive, in_any_case(Drive)] = Field(
+        default="holonomic", description="holonomic, or differential for a base that cannot move sideways"
+    )
     max_speed_mps: float = Field(default=0.33, gt=0, description="Speed in the plane, m/s")
     max_climb_mps: float = Field(default=0.0, ge=0, description="Vertical speed, m/s; 0 for a ground robot")
     max_yaw_rate_radps: float = Field(default=1.0, ge=0, description="Yaw rate, rad/s")

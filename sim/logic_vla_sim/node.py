@@ -3,18 +3,25 @@
 import time
 
 import numpy as np
-from geometry_msgs.msg import Twist
-from nav_msgs.msg import Odometry
+from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.time import Time
-from sensor_msgs.msg import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from logic_vla.nodes.config import Topics, World
-from logic_vla.nodes.robot_messages import read_twist, write_image, write_odometry
+from logic_vla.nodes.robot_messages import (
+    COMMAND_TYPES,
+    IMAGE_TYPES,
+    POSE_TYPES,
+    read_twist,
+    write_image,
+    write_jpeg,
+    write_pose,
+)
 from logic_vla.nodes.scan_messages import SCAN_TYPES, write_cloud, write_laser
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.runtime.scanner import Scanner
+from logic_vla.runtime.tracker import Limits
 from logic_vla.runtime.watchdog import Watchdog
 from logic_vla_sim.scenes import get_scene
 
@@ -38,20 +45,24 @@ class SimulatorNode(Shell):
         self._bumped = False
         self._time_s = self.now_s()
 
-        self._poses = self.create_publisher(Odometry, topics.pose, 50)
-        self._images = self.create_publisher(Image, topics.image, 1)
+        self._pose_type, self._drive = topics.pose_type, self.declare_settings("limits", Limits).drive
+        self._poses = self.create_publisher(POSE_TYPES[topics.pose_type], topics.pose, 50)
+        self._write_image = write_image if topics.image_type == "Image" else write_jpeg
+        self._images = self.create_publisher(IMAGE_TYPES[topics.image_type], topics.image, 1)
         self._scanner = self.declare_settings("scanner", Scanner)
         self._write_scan = write_laser if topics.scan_type == "LaserScan" else write_cloud
         self._scans = self.create_publisher(SCAN_TYPES[topics.scan_type], topics.scan, 1) if topics.scan else None
         self._estops = [self.create_publisher(Bool, name, 1) for name in topics.estops]
         self._bumpers = [self.create_publisher(Bool, name, 1) for name in topics.bumpers]
-        self.listen(Twist, topics.cmd_vel, self._on_command)
+        self.listen(COMMAND_TYPES[topics.cmd_vel_type], topics.cmd_vel, self._on_command)
         self.create_service(Trigger, "reset_sim", self._on_reset)
         self.every(_STEP_S, self._catch_up)
         self.every(_SLOW_PERIOD_S, self._publish_sensors)
 
-    def _on_command(self, message: Twist) -> None:
+    def _on_command(self, message: Twist | TwistStamped) -> None:
         self._command = read_twist(message)
+        if self._drive == "differential":
+            self._command[1] = 0
         self._command_watchdog.feed(time.monotonic())
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -66,7 +77,9 @@ class SimulatorNode(Shell):
             self._simulator.step(command, _STEP_S)
             self._time_s += _STEP_S
             self._bumped |= self._simulator.bumper_pressed()
-            self._poses.publish(write_odometry(self._simulator.measured_pose(), self._last_step().to_msg()))
+            self._poses.publish(
+                write_pose(self._simulator.measured_pose(), self._last_step().to_msg(), self._pose_type)
+            )
 
     def _last_step(self) -> Time:
         return Time(nanoseconds=round(self._time_s * 1e9))
@@ -77,7 +90,7 @@ class SimulatorNode(Shell):
         for publisher in self._bumpers:
             publisher.publish(Bool(data=self._bumped))
         self._bumped = False
-        self._images.publish(write_image(self._simulator.image_rgb(), self.stamp()))
+        self._images.publish(self._write_image(self._simulator.image_rgb(), self.stamp()))
         if self._scans:
             points = (self._simulator.scan() - self._scanner.position_m) @ self._scanner.rotation  # in its own frame
             self._scans.publish(self._write_scan(points, self._last_step().to_msg()))

@@ -11,7 +11,7 @@ import logic_vla.msg as msg
 from logic_vla import stl
 from logic_vla.data.ros_messages import read_image, read_pose
 from logic_vla.errors import InputError
-from logic_vla.nodes.robot_messages import read_twist, write_odometry, write_twist
+from logic_vla.nodes.robot_messages import read_twist, write_pose, write_twist
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.stack_messages import read_chunk, read_prompt, read_task, write_prompt, write_task
 from logic_vla.runtime.chunk import ChunkError
@@ -30,8 +30,9 @@ def test_any_kind_of_number_survives_the_wire(dtype):
 
 
 def test_reads_each_type_of_pose():
-    odometry = write_odometry(np.array([1, 2, 3, -2.5]), Time())
+    odometry = write_pose(np.array([1, 2, 3, -2.5]), Time())
     for message in odometry, PoseStamped(pose=odometry.pose.pose), PoseWithCovarianceStamped(pose=odometry.pose):
+        assert write_pose(np.array([1, 2, 3, -2.5]), Time(), type(message).__name__).pose == message.pose
         np.testing.assert_allclose(read_pose(message), [1, 2, 3, -2.5])
 
 
