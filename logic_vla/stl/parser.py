@@ -20,13 +20,18 @@ _TEMPORAL = {"ALWAYS", "EVENTUALLY", "HISTORICALLY", "ONCE", "UNTIL", "UNLESS", 
 
 def parse(text: str, regions: Mapping[str, Region] | None = None) -> Formula:
     """Reads a formula, or definitions one a line with the formula last. `dist` and `inside` name `regions`."""
+    return read(text, Builder(text, regions or {}), _LINE_JOINER)
+
+
+def read(text: str, builder: Builder, postlex: "LineJoiner") -> Formula:
+    """Runs the grammar. LTL shares it, with a builder and a pass over the tokens of its own."""
     _check_length(text, "")
     try:
-        formula = Builder(text, regions or {}).transform(_grammar().parse(text))
+        formula = builder.transform(_grammar(postlex).parse(text))
     except UnexpectedCharacters as error:
         raise FormulaSyntaxError(f"Unknown character {error.char!r}.", text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
-        raise _explain(error, text) from None
+        raise _explain(error, text, postlex) from None
     except VisitError as error:
         raise error.orig_exc from None
     _check_length(str(formula), " when written out in full")
@@ -38,8 +43,10 @@ def _check_length(text: str, when: str) -> None:
         raise FormulaError(f"The formula has {len(text):,} characters{when}; the limit is {MAX_CHARACTERS:,}.")
 
 
-class _LineJoiner(PostLex):
+class LineJoiner(PostLex):
     """Drops the line breaks that end no statement: in brackets, after an operator, or before a logical one."""
+
+    operand = "a number, a signal or a formula"  # what an error says was expected
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         depth, previous, held = 0, "", None
@@ -54,15 +61,18 @@ class _LineJoiner(PostLex):
             yield token
 
 
+_LINE_JOINER = LineJoiner()
+
+
 @functools.cache
-def _grammar() -> Lark:
-    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", postlex=_LineJoiner())
+def _grammar(postlex: LineJoiner) -> Lark:
+    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", postlex=postlex)
 
 
-def _explain(error: UnexpectedToken, text: str) -> FormulaSyntaxError:
+def _explain(error: UnexpectedToken, text: str, postlex: LineJoiner) -> FormulaSyntaxError:
     token, accepted = error.token, error.accepts or error.expected
     offset = len(text.rstrip()) if token.type == "$END" else token.start_pos or 0
-    earlier = list(_grammar().lex(text[:offset]))
+    earlier = list(_grammar(postlex).lex(text[:offset]))
     previous = earlier[-1] if earlier else Token("", "")
     found = "The formula ends too soon." if token.type == "$END" else f"Unexpected {str(token)!r}."
 
@@ -78,7 +88,7 @@ def _explain(error: UnexpectedToken, text: str) -> FormulaSyntaxError:
     elif sum((part == "[") - (part == "]") for part in earlier) > 0 or token.type == "LSQB":
         advice = "A window follows G, F, U, W, H, O or S, and looks like [0,5] or [0,500ms]."
     elif "NUMBER" in accepted:
-        advice = "Expected a number, a signal or a formula."
+        advice = f"Expected {postlex.operand}."
     elif token.type == "NAME" and (hint := near_operator_hint(token)):
         advice = hint
     elif token.type == "RPAR":
