@@ -2,7 +2,9 @@
 
 import json
 import math
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +16,12 @@ from logic_vla.cli.formula_options import (
     RegionsPath,
     finite_or_none,
     load_formula,
+    load_ltl_formula,
 )
+from logic_vla.errors import InputError
+
+if TYPE_CHECKING:
+    from logic_vla import stl
 
 _MEANINGS = {
     "finitary": "a run as long as the horizon decides it",
@@ -22,35 +29,102 @@ _MEANINGS = {
     "safety": "it can be violated early, but satisfied only when the run ends",
     "other": "it may stay undecided until the run ends",
 }
+_WITHIN_S, _WITHIN_STEPS = 30, 10
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What is said of a formula in either logic."""
+
+    tree: "stl.Formula"
+    spell: Callable[[Any], str]
+    found: "stl.Classification"
+    unit: str
+    bounded: str
+    lines: dict[str, str]
+    facts: dict[str, Any]
 
 
 def check(
     text: FormulaText,
+    is_ltl: Annotated[bool, typer.Option("--ltl", help="Read it as LTL, over symbols and steps.")] = False,
+    within: Annotated[
+        int | None,
+        typer.Option(min=1, max=1_000_000, help="How far a bounded form looks ahead. Default: 30 s, or 10 steps."),
+    ] = None,
     regions: RegionsPath = None,
     period: Annotated[float | None, typer.Option(help="Also check the windows at this many seconds a sample.")] = None,
     decimal: DecimalMark = None,
     plot: PlotPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Read a formula back in plain English, with its horizon, signals and syntax graph."""
+    """Read a formula back, with its horizon, its class and what can be promised of it."""
     from logic_vla import stl
     from logic_vla.report.syntax_tree import tree_figure, tree_lines
+    from logic_vla.stl.bounding import WHY_BOUND
+
+    if is_ltl and (regions or period is not None):
+        raise InputError("--regions and --period are for STL. An LTL formula has symbols and steps.")
+    if is_ltl:
+        reading = _ltl_reading(text, within or _WITHIN_STEPS)
+    else:
+        reading = _stl_reading(load_formula(text, regions, decimal), within or _WITHIN_S, period)
+    kind, horizon, is_exact = reading.found
+    needs_bound = math.isinf(horizon if is_ltl else stl.horizon(reading.tree))
+    if plot:
+        tree_figure(reading.tree, reading.spell).savefig(plot)
+    if as_json:
+        found = {"class": kind, "horizon": finite_or_none(horizon), "exact": is_exact}
+        advice = {"explanation": WHY_BOUND[kind], "bounded_form": reading.bounded}
+        advised = advice if needs_bound else dict.fromkeys(advice)
+        print(json.dumps({"format_version": 1, **found, **advised, **reading.facts}))
+        return
+    doubt = "" if is_exact or kind == "finitary" else " (a narrower class is not ruled out)"
+    lines = reading.lines | {
+        "horizon": f"{horizon:.12g} {reading.unit}" if math.isfinite(horizon) else "unbounded",
+        "class": f"{kind}: {_MEANINGS[kind]}{doubt}",
+    }
+    if needs_bound:
+        lines |= {"limit": WHY_BOUND[kind], "bounded": reading.bounded}
+    for title, line in lines.items():
+        print(f"{title:<9}{line}")
+    print("", *tree_lines(reading.tree, reading.spell), sep="\n")
+
+
+def _stl_reading(formula: "stl.Formula", within_s: int, period: float | None) -> _Reading:
+    from logic_vla import stl
     from logic_vla.stl.lowering import lower
 
-    formula = load_formula(text, regions, decimal)
     if period is not None:
         lower(formula, period)
-    horizon_s = stl.horizon(formula) if period is None else stl.horizon(formula, period)
-    kind, names = stl.classify(formula), stl.signal_names(formula)
-    if plot:
-        tree_figure(formula).savefig(plot)
-    if as_json:
-        facts = {"formula": str(formula), "english": stl.in_english(formula), "signals": names}
-        print(json.dumps({"format_version": 1, "class": kind, "horizon": finite_or_none(horizon_s), **facts}))
-        return
-    print(f"formula  {formula}")
-    print("meaning  " + "\n    and  ".join(map(stl.in_english, stl.clauses(formula))))
-    print(f"horizon  {f'{horizon_s:.12g} s' if math.isfinite(horizon_s) else 'unbounded'}")
-    print(f"signals  {', '.join(names) or 'none'}")
-    print(f"class    {kind}: {_MEANINGS[kind]}\n")
-    print("\n".join(tree_lines(formula)))
+    rate, names = {} if period is None else {"period": period}, stl.signal_names(formula)
+    meaning = "\n    and  ".join(map(stl.in_english, stl.clauses(formula)))
+    return _Reading(
+        tree=formula,
+        spell=str,
+        found=stl.classification(formula, **rate),
+        unit="s",
+        bounded=str(stl.bounded_form(formula, within_s, **rate)),
+        lines={"formula": str(formula), "meaning": meaning, "signals": ", ".join(names) or "none"},
+        facts={"formula": str(formula), "english": stl.in_english(formula), "signals": names},
+    )
+
+
+def _ltl_reading(text: str, within_steps: int) -> _Reading:
+    from logic_vla import ltl
+    from logic_vla.ltl.classes import as_stl, bounded_form, classification, ltl_text
+    from logic_vla.ltl.parser import MAX_STEPS
+
+    if within_steps > MAX_STEPS:
+        raise InputError(f"With --ltl, --within may be at most {MAX_STEPS} steps.")
+    formula = load_ltl_formula(text)
+    found, names = classification(formula), ltl.symbols_of(formula)
+    return _Reading(
+        tree=as_stl(formula),
+        spell=ltl_text,
+        found=found._replace(horizon=int(found.horizon)) if found.kind == "finitary" else found,
+        unit="step" if found.horizon == 1 else "steps",
+        bounded=bounded_form(formula, within_steps),
+        lines={"formula": str(formula), "symbols": ", ".join(names) or "none"},
+        facts={"formula": str(formula), "symbols": names},
+    )

@@ -1,4 +1,4 @@
-"""The arguments that `check` and `monitor` share, and what both do with them."""
+"""The arguments that the commands on formulas share, and what is done with them."""
 
 import math
 from pathlib import Path
@@ -9,6 +9,7 @@ import typer
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
+    from logic_vla import ltl
     from logic_vla.stl import Formula
 
 
@@ -34,6 +35,15 @@ def load_formula(text: str, regions_path: Path | None, decimal: str | None) -> "
     from logic_vla.data.regions import read_regions
 
     return read_formula(text, read_regions(regions_path, decimal))
+
+
+def load_ltl_formula(text: str) -> "ltl.Formula":
+    from logic_vla import ltl
+    from logic_vla.data.text import read_text
+    from logic_vla.stl.limits import MAX_CHARACTERS
+
+    is_path = text.lower().endswith((".ltl", ".txt"))
+    return ltl.parse(read_text(Path(text), 4 * MAX_CHARACTERS) if is_path else text)
 
 
 def finite_or_none(value: float) -> float | None:

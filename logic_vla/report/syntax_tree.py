@@ -1,6 +1,7 @@
 """Pictures of a formula's syntax graph, down to its comparisons: for a terminal, and as a figure."""
 
 import textwrap
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from logic_vla.stl import formula as f
@@ -11,18 +12,20 @@ if TYPE_CHECKING:
 
 _MAX_INCHES = 60
 
+_Spelling = Callable[[f.Node], str]  # of a leaf
 
-def tree_lines(node: f.Node) -> list[str]:
-    label, branches = _label_and_branches(node)
+
+def tree_lines(node: f.Node, spell: _Spelling = str) -> list[str]:
+    label, branches = _label_and_branches(node, spell)
     lines = [label]
     for index, branch in enumerate(branches, 1):
-        first, *rest = tree_lines(branch)
+        first, *rest = tree_lines(branch, spell)
         joint, trunk = ("`-- ", "    ") if index == len(branches) else ("|-- ", "|   ")
         lines += [joint + first, *(trunk + line for line in rest)]
     return lines
 
 
-def tree_figure(formula: f.Formula) -> "Figure":
+def tree_figure(formula: f.Formula, spell: _Spelling = str) -> "Figure":
     """The root is on the left, and operands run from top to bottom."""
     from matplotlib.figure import Figure
 
@@ -31,7 +34,7 @@ def tree_figure(formula: f.Formula) -> "Figure":
 
     def draw(node: f.Node, depth: int) -> float:
         nonlocal leaves
-        label, branches = _label_and_branches(node)
+        label, branches = _label_and_branches(node, spell)
         rows = [draw(branch, depth + 1) for branch in branches]
         leaves += not branches
         row = (rows[0] + rows[-1]) / 2 if rows else leaves
@@ -50,7 +53,7 @@ def tree_figure(formula: f.Formula) -> "Figure":
     return figure
 
 
-def _label_and_branches(node: f.Node) -> tuple[str, tuple[f.Node, ...]]:
+def _label_and_branches(node: f.Node, spell: _Spelling) -> tuple[str, tuple[f.Node, ...]]:
     if isinstance(node, f.Predicate | f.Truth) or is_range(node):
-        return str(node), ()
+        return spell(node), ()
     return operator_text(node), node.children

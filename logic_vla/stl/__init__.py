@@ -1,6 +1,7 @@
 """Signal Temporal Logic: formulas, their robustness on traces, and the online monitor. See docs/formulas.md."""
 
-from logic_vla.stl.classes import classify
+from logic_vla.stl.bounding import bounded_form, require_bounded
+from logic_vla.stl.classes import Classification, classification, classify
 from logic_vla.stl.english import in_english
 from logic_vla.stl.errors import FormulaError, FormulaSyntaxError, SignalError
 from logic_vla.stl.formula import Formula, clauses, horizon, signal_names, walk
@@ -13,6 +14,7 @@ from logic_vla.stl.status import ClauseStatus, Status, Verdict, critical_clause
 __all__ = [
     "Ball",
     "Box",
+    "Classification",
     "ClauseStatus",
     "Formula",
     "FormulaError",
@@ -23,7 +25,9 @@ __all__ = [
     "SignalError",
     "Status",
     "Verdict",
+    "bounded_form",
     "bounds_over_time",
+    "classification",
     "classify",
     "clauses",
     "critical_clause",
@@ -33,6 +37,7 @@ __all__ = [
     "judge",
     "judge_clauses",
     "parse",
+    "require_bounded",
     "robustness",
     "robustness_bounds",
     "robustness_signal",

@@ -159,9 +159,11 @@ def check_source(settings: BankSettings, scene: Scene, card: PolicyCard, reads_r
         texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]
     for text in texts:
         try:
+            formula = stl.parse(text, scene.regions)
+            stl.require_bounded(formula, card.duration_s, card.period_s)
             if any(node.measure for node in policy_graph(text, scene.regions)) and not reads_regions:
                 raise InputError("it names a region, which the encoder reads only with adapter.encoder.regions: true.")
-            if stl.horizon(stl.parse(text, scene.regions)) > card.duration_s:
+            if stl.horizon(formula) > card.duration_s:
                 raise InputError(f"it looks past the demos' {card.duration_s:g} s.")
         except InputError as error:
             source = "grammar" if settings.grammar else "templates"
