@@ -29,7 +29,7 @@ _MEANINGS = {
     "safety": "it can be violated early, but satisfied only when the run ends",
     "other": "it may stay undecided until the run ends",
 }
-_WITHIN_S, _WITHIN_STEPS = 30, 10
+_WITHIN_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,14 @@ def check(
     """Read a formula back, with its horizon, its class and what can be promised of it."""
     from logic_vla import stl
     from logic_vla.report.syntax_tree import tree_figure, tree_lines
-    from logic_vla.stl.bounding import WHY_BOUND
+    from logic_vla.stl.bounding import WHY_BOUND, WITHIN_S
 
     if is_ltl and (regions or period is not None):
         raise InputError("--regions and --period are for STL. An LTL formula has symbols and steps.")
     if is_ltl:
         reading = _ltl_reading(text, within or _WITHIN_STEPS)
     else:
-        reading = _stl_reading(load_formula(text, regions, decimal), within or _WITHIN_S, period)
+        reading = _stl_reading(load_formula(text, regions, decimal), within or WITHIN_S, period)
     kind, horizon, is_exact = reading.found
     needs_bound = math.isinf(horizon if is_ltl else stl.horizon(reading.tree))
     if plot:

@@ -25,11 +25,12 @@ def lower_bound(satisfied: int, trials: int, confidence: float = CONFIDENCE) -> 
     return float(special.betaincinv(satisfied, trials - satisfied + 1, 1 - confidence)) if satisfied else 0.0
 
 
-def trials_needed(claim: float, confidence: float = CONFIDENCE, failures: int = 0) -> int:
-    """The fewest trials whose `lower_bound` reaches the rate `claim` when `failures` of them fail."""
+def trials_needed(claim: float, confidence: float = CONFIDENCE, failures: int = 0, *, anytime: bool = False) -> int:
+    """The fewest trials whose bound reaches the rate `claim` when `failures` of them fail."""
     _check_claim(claim)
+    bound = anytime_lower_bound if anytime else lower_bound
     sizes = range(failures + 1, MOST_TRIALS + 1)
-    index = bisect_left(sizes, claim, key=lambda trials: lower_bound(trials - failures, trials, confidence))
+    index = bisect_left(sizes, claim, key=lambda trials: bound(trials - failures, trials, confidence))
     if index == len(sizes):
         raise InputError(f"A claim of {claim} needs more than {MOST_TRIALS:,} trials.")
     return sizes[index]

@@ -9,6 +9,8 @@ from logic_vla.stl.classes import FormulaClass, classify
 from logic_vla.stl.errors import FormulaError
 from logic_vla.stl.rewriting import with_operands
 
+WITHIN_S = 30  # how far a bounded form looks ahead, unless the runs' length is known
+
 _NO_PROMISE = (
     "so no number of trials can pin down how often it holds, "
     "and no amount of training can promise a policy near the best one."
@@ -31,7 +33,7 @@ def bounded_form(formula: f.Formula, within_s: float, period: float = 0.1) -> f.
     return _with_windows(formula, max(longest_s, 1))
 
 
-def require_bounded(formula: f.Formula, within_s: float, period: float = 0.1) -> None:
+def require_bounded(formula: f.Formula, period: float = 0.1, within_s: float = WITHIN_S) -> None:
     """Refuses an objective that has an unbounded future operator, and offers its form for runs of `within_s`."""
     if math.isinf(f.horizon(formula, period)):
         raise FormulaError(

@@ -54,6 +54,29 @@ def test_check_reads_a_formula_back(logic_vla, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "kind", "horizon", "bounded"),
+    [
+        (["G(x > 0)", "--within", 16], "safety", None, "G[0,16](x > 0)"),
+        (["F a | F !a", "--ltl"], "finitary", 0, None),
+        (["a & X a", "--ltl"], "finitary", 2, None),
+        (["F(a & b)", "--ltl"], "guarantee", None, "F[0,10](a and b)"),
+        (["GF a", "--ltl"], "other", None, "G[0,5](F[0,5](a))"),
+    ],
+)
+def test_check_says_what_can_be_promised(logic_vla, arguments, kind, horizon, bounded):
+    found = logic_vla("check", *arguments, "--json").json
+    assert (found["class"], found["horizon"], found["bounded_form"]) == (kind, horizon, bounded)
+    out = logic_vla("check", *arguments).out
+    assert kind in out and ("no number of trials" in out and bounded in out) == bool(bounded)
+
+
+def test_check_reads_and_draws_an_ltl_file(logic_vla, tmp_path):
+    (tmp_path / "mission.ltl").write_text("# in this order\nF(forklift & F boxes)\n")
+    ran = logic_vla("check", tmp_path / "mission.ltl", "--ltl", "--plot", tmp_path / "tree.svg", "--json")
+    assert ran.json["symbols"] == ["boxes", "forklift"] and "<!-- forklift -->" in (tmp_path / "tree.svg").read_text()
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["check", "G[0,5](x >"], "column 11"),
@@ -61,6 +84,8 @@ def test_check_reads_a_formula_back(logic_vla, tmp_path):
         (["check", "inside(dock)"], "No regions were given"),
         (["check", "absent.stl"], "Cannot read absent.stl"),
         (["check", "x > 0", "--plot", "graph.doc"], ".png"),
+        (["check", "F(x > 0)", "--ltl"], "symbols, not numbers"),
+        (["check", "F a", "--ltl", "--period", "1"], "are for STL"),
         (["monitor", "x > 0", "absent.csv"], "Cannot read absent.csv"),
     ],
 )

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
 from logic_vla import stl
 from logic_vla.data.archive import load_arrays, save_arrays
@@ -15,8 +14,8 @@ from logic_vla.errors import InputError
 from logic_vla.runtime.admission import policy_graph
 from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import Scene, get_scene
+from logic_vla_training.bank_settings import BankSettings
 from logic_vla_training.entries import all_splits
-from logic_vla_training.grammar import Grammar
 from logic_vla_training.templates import Filler
 from logic_vla_training.workers import on_every_core
 
@@ -27,52 +26,7 @@ _FORMULAS_PER_JOB = 1000
 _EASY_ABOVE = 0.65  # of the demos satisfying
 
 _Labelled = dict[str, NDArray[np.float32]]  # from a formula to its robustness on each demo of a group
-
-
-class Family(BaseModel, frozen=True, extra="forbid"):
-    weight: PositiveFloat = 1.0
-    templates: list[str] = Field(min_length=1)
-    held_out: list[str] = []  # never trained on: the evaluation's unseen structures
-
-    @model_validator(mode="after")
-    def _holds_out(self) -> "Family":
-        if both := set(self.templates) & set(self.held_out):
-            raise ValueError(f"{min(both)} is both among the templates and held out")
-        return self
-
-
-class BankSettings(BaseModel, frozen=True, extra="forbid"):
-    size: PositiveInt
-    least_demos: PositiveInt  # a formula that fewer demos clearly satisfy cannot be taught, and is left out
-    least_margin: PositiveFloat
-    ample_margin: PositiveFloat
-    clear_share: float = Field(default=0.5, gt=0, le=1)
-    easy_share: float = Field(default=1.0, gt=0, le=1)  # kept, of the formulas that most demos satisfy anyway
-    start_gap_m: PositiveFloat = 0.5  # the farthest apart that a pair's demos may start
-    grammar: Grammar | None = None
-    families: dict[str, Family] = {}
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> "BankSettings":
-        if (self.grammar is None) == (not self.families):
-            raise ValueError("give either a grammar or families of templates")
-        return self
-
-    def clearly_satisfying(self, robustness: NDArray[np.floating]) -> NDArray[np.int64]:
-        """The best `clear_share` of the satisfying demos and any with an ample margin, but none under the least margin.
-
-        One fixed margin would not do: it would either drop the tight formulas or teach the loose ones to cut it fine.
-        """
-        satisfying = robustness[robustness > 0]
-        bar = np.quantile(satisfying, 1 - self.clear_share) if len(satisfying) else 0.0
-        return np.flatnonzero(robustness >= max(self.least_margin, min(bar, self.ample_margin)))
-
-    def draw(self, filler: Filler, rng: np.random.Generator) -> stl.Formula | None:
-        if self.grammar:
-            return stl.parse(self.grammar.draw(rng), filler.regions)
-        weights = np.array([family.weight for family in self.families.values()])
-        templates = list(self.families.values())[rng.choice(len(weights), p=weights / weights.sum())].templates
-        return filler.fill(templates[rng.integers(len(templates))], rng)
+_Row = tuple[str, int, NDArray[np.float32]]  # a formula, its group, and that robustness
 
 
 @dataclass(frozen=True)
@@ -93,7 +47,10 @@ class Bank:
 
 
 def build_bank(settings: BankSettings, scene: str, demos: Demos, period_s: float, seed: int) -> Bank:
-    """Shares `settings.size` among the layouts and tasks by their numbers of demos, and adds the `seen` entries."""
+    """Shares `settings.size` among the layouts and tasks by their numbers of demos, and adds those given.
+
+    The user's own formulas are then repeated until they are `own_share` of the bank.
+    """
     edges = np.cumsum([0, *map(len, demos.groups.values())]) * settings.size // len(demos.poses)
     seen = [entry for split in all_splits(scene) if split.trained_on for entry in split.entries]
     jobs: list[list[_Order]] = [[]]
@@ -101,7 +58,8 @@ def build_bank(settings: BankSettings, scene: str, demos: Demos, period_s: float
         if sum(order.count for order in jobs[-1]) >= _FORMULAS_PER_JOB:
             jobs.append([])
         given = [entry.formula for entry in seen if (entry.layout, entry.task) == (layout, task)]
-        filler = Filler(demos.poses[members], period_s, get_scene(scene, layout).regions)
+        filler = Filler(demos.poses[members], period_s, settings.with_regions(get_scene(scene, layout).regions))
+        given += settings.formulas
         jobs[-1].append(_Order(filler, int(edges[index + 1] - edges[index]), given, (seed, index)))
     filled = [group for job in on_every_core("bank", _fill_orders, [(settings, job) for job in jobs]) for group in job]
     rows = [(text, index, labels) for index, group in enumerate(filled) for text, labels in group.items()]
@@ -110,10 +68,23 @@ def build_bank(settings: BankSettings, scene: str, demos: Demos, period_s: float
             f"Of the formulas drawn, only {len(rows)} have {settings.least_demos} clearly satisfying demos. "
             f"Lower bank.size from {settings.size}, draw other formulas or record more demos."
         )
+    rows += _repeats(settings, rows, settings.with_regions(get_scene(scene).regions))
     robustness = np.full((len(rows), max(map(len, demos.groups.values()))), np.nan, np.float32)
     for row, (_, _, labels) in zip(robustness, rows, strict=True):
         row[: len(labels)] = labels
     return Bank(np.array([text for text, _, _ in rows]), np.array([index for _, index, _ in rows]), robustness)
+
+
+def _repeats(settings: BankSettings, rows: list[_Row], regions: stl.Regions) -> list[_Row]:
+    texts = {str(stl.parse(text, regions)) for text in settings.formulas}
+    own = [row for row in rows if row[0] in texts]
+    if lacking := sorted(texts - {text for text, _, _ in own}):
+        raise InputError(
+            f"{len(lacking)} of bank.formulas have fewer than {settings.least_demos} clearly satisfying demos, "
+            f"such as {lacking[0]}. Record more or take them out; `logic-vla bank` counts a dataset's for each."
+        )
+    wanted = (len(rows) - len(own)) * settings.own_share / (1 - settings.own_share)
+    return own * (round(wanted / len(own)) - 1) if own else []
 
 
 @dataclass(frozen=True)
@@ -151,20 +122,20 @@ def _fill_order(settings: BankSettings, order: _Order) -> _Labelled:
 
 def check_source(settings: BankSettings, scene: Scene, card: PolicyCard, reads_regions: bool) -> None:
     """Tries the grammar or the templates, so that a slip shows before any demo is recorded."""
-    rng = np.random.default_rng(0)
+    rng, regions = np.random.default_rng(0), settings.with_regions(scene.regions)
     texts = [settings.grammar.draw(rng) for _ in range(_DRAWS_PER_ROUND)] if settings.grammar else []
     wandering = rng.normal(0, 0.3, (8, round(card.duration_s / card.period_s) + 1, 4)).cumsum(axis=1)
-    filler = Filler(wandering, card.period_s, scene.regions)
+    filler = Filler(wandering, card.period_s, regions)
     for family in settings.families.values():
         texts += [str(formula) for template in family.templates if (formula := filler.fill(template, rng))]
-    for text in texts:
+    for text in [*settings.formulas, *texts]:
         try:
-            formula = stl.parse(text, scene.regions)
-            stl.require_bounded(formula, card.duration_s, card.period_s)
-            if any(node.measure for node in policy_graph(text, scene.regions)) and not reads_regions:
+            formula = stl.parse(text, regions)
+            stl.require_bounded(formula, card.period_s, within_s=card.duration_s)
+            if any(node.measure for node in policy_graph(text, regions)) and not reads_regions:
                 raise InputError("it names a region, which the encoder reads only with adapter.encoder.regions: true.")
             if stl.horizon(formula) > card.duration_s:
                 raise InputError(f"it looks past the demos' {card.duration_s:g} s.")
         except InputError as error:
-            source = "grammar" if settings.grammar else "templates"
+            source = "formulas" if text in settings.formulas else "grammar" if settings.grammar else "templates"
             raise InputError(f"The bank's {source} gave {text!r}: {error}") from error
