@@ -26,6 +26,9 @@ limits:
   max_yaw_rate_radps: 1.5
   max_acceleration_mps2: 6.0
   max_yaw_acceleration_radps2: 4.0
+  # The speed is held to the free distance ahead, less coasting and the gap, over this time.
+  braking_s: 0.25
+  stop_gap_m: 0.1
 
 gains:
   position_per_s: 1.5

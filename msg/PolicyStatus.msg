@@ -1,4 +1,3 @@
 # Whether the policy server answers, at 2 Hz.
-string sender            # new for each process
 string card_json         # what the policy says about itself; empty while it cannot be reached
 string problem           # why it cannot

@@ -12,3 +12,4 @@ bool stop_on_violation
 Waypoint origin          # the formula's frame, as a pose in the pose topic's frame
 bool started
 float64 started_s        # the ROS time at which the formula's clock read 0
+string hindrance         # camera_stale or server_down, while that keeps the next chunk from coming

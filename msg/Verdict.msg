@@ -8,3 +8,4 @@ float64 lower            # bounds on the robustness; they may be infinite
 float64 upper
 bool finished            # the last sample is in
 string refusal           # why the formula cannot be monitored
+string jump              # pose_jump or clock_jump. The verdict is then pending for good

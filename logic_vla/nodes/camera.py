@@ -12,6 +12,7 @@ from logic_vla.nodes.scan_messages import SCAN_TYPES, read_scan, write_cloud
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.nodes.stack_messages import read_card
 from logic_vla.runtime.scanner import Scanner
+from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 
 
 class CameraNode(Shell):
@@ -21,6 +22,7 @@ class CameraNode(Shell):
         self._size = 224  # pi0.5's, until the policy gives its own; frames flow early to show that the camera works
         self._frames = self.create_publisher(Image, "frame", 1)
         self.create_subscription(PolicyStatus, "policy_status", self._on_policy, 1)
+        self.every(CONTROL_PERIOD_S, self.heart())
         self.listen_to_camera(self._topics, self._on_image)
         if self._topics.scan:
             self._points = self.create_publisher(PointCloud2, "points", 1)

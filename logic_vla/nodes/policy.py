@@ -1,7 +1,9 @@
 """Asks the policy server for candidates, and publishes the chunk chosen from them. The only node that may block."""
 
 import os
+import threading
 import time
+from collections.abc import Callable
 
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
@@ -12,9 +14,9 @@ from logic_vla.runtime.budget import CandidateBudget
 from logic_vla.runtime.chunk import ChunkError
 from logic_vla.runtime.planning import Decision, Planner, load_planning
 from logic_vla.runtime.selection import Selection
-from logic_vla.runtime.tracker import Limits
+from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Limits
 from logic_vla.runtime.watchdog import Timeouts
-from logic_vla.serving.client import RemotePolicy, ServerError
+from logic_vla.serving.client import BadReply, RemotePolicy, ServerError
 from logic_vla.serving.stock import StockPolicy
 from logic_vla.serving.wire import API_KEY_VARIABLE
 
@@ -41,12 +43,20 @@ class PolicyNode(Shell):
         self._status = self.create_publisher(msg.PolicyStatus, "policy_status", 1)
         self.create_subscription(msg.Prompt, "prompt", self._on_prompt, 1)
         self.every(_STATUS_PERIOD_S, self._report)
+        self._leaving = threading.Event()
+        self._beating = threading.Thread(target=self._beat, args=[self.heart()], daemon=True)
+        self._beating.start()
+
+    def _beat(self, heart: Callable[[], None]) -> None:
+        """On a thread, since the node waits seconds for a slow server."""
+        while not self._leaving.wait(CONTROL_PERIOD_S):
+            heart()
 
     def _report(self) -> None:
         try:
-            status = msg.PolicyStatus(sender=self.sender, card_json=self._policy.card.model_dump_json())
+            status = msg.PolicyStatus(card_json=self._policy.card.model_dump_json())
         except ServerError as error:
-            status = msg.PolicyStatus(sender=self.sender, problem=str(error))
+            status = msg.PolicyStatus(problem=str(error))
         self._status.publish(status)
 
     def _on_prompt(self, message: msg.Prompt) -> None:
@@ -56,6 +66,7 @@ class PolicyNode(Shell):
             chunk.source, chunk.warning, chunk.stops_short = decision.source, decision.warning, decision.stops_short
         except (ServerError, InputError, ChunkError) as error:
             chunk = msg.Chunk(task_id=message.task_id, time_s=message.time_s, error=str(error))
+            chunk.rejected = isinstance(error, ChunkError | BadReply)
         self._chunks.publish(chunk)
         self.say("failure", chunk.error)
 
@@ -72,6 +83,8 @@ class PolicyNode(Shell):
                 self.say("budget", "The policy is slow, so it is asked for fewer than selection.candidates.")
 
     def leave(self) -> None:
+        self._leaving.set()
+        self._beating.join()
         self._policy.close()
 
 

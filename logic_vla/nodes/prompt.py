@@ -14,9 +14,10 @@ from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import read_image, seconds
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import RegionSources, RunOptions, Topics
+from logic_vla.nodes.diagnostics import ERROR, OK, WARN, Diagnostics
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.shell import Shell, run_node
-from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_task
+from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_stops, write_task
 from logic_vla.runtime.chunk import ChunkError
 from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
 from logic_vla.runtime.supervisor import Goal, Supervisor
@@ -42,6 +43,7 @@ class PromptNode(Shell):
         self._running: tuple[ServerGoalHandle, Future] | None = None
         self._policy_problem = "The policy node is silent."
 
+        self._diagnostics = Diagnostics(self)
         self._tasks = self.create_publisher(msg.Task, "task", 1)
         self._prompts = self.create_publisher(msg.Prompt, "prompt", 1)
         self.listen_to_pose(self._topics, self._on_pose)
@@ -92,7 +94,7 @@ class PromptNode(Shell):
         try:
             self._supervisor.see_chunk(read_chunk(message), self.now_s(), message.stops_short)
         except ChunkError as error:
-            self._supervisor.see_failure(message.task_id, str(error), self.now_s())
+            self._supervisor.see_failure(message.task_id, str(error), self.now_s(), is_bad_chunk=message.rejected)
         if self._supervisor.task and self._supervisor.task.id == message.task_id:
             if message.warning not in ("", self._warning):
                 self.get_logger().warning(message.warning)
@@ -118,7 +120,9 @@ class PromptNode(Shell):
         else:
             handle.abort()
         self.get_logger().info(f"Outcome: {outcome.code}. {outcome}")
-        return RunTask.Result(outcome=outcome.code, message=outcome.message, **_bounds(outcome.monitor))
+        self._diagnostics.tell(OK if outcome.succeeded else ERROR, str(outcome), outcome.code)
+        record = {"valid": not outcome.monitor.jump, "stops": write_stops(outcome.stops), **_bounds(outcome.monitor)}
+        return RunTask.Result(outcome=outcome.code, message=outcome.message, **record)
 
     def _tick(self) -> None:
         supervisor, now_s = self._supervisor, self.now_s()
@@ -150,6 +154,8 @@ class PromptNode(Shell):
         else:
             state, detail = "running", self._warning
             self.say("progress", "Running.")
+        is_well = not detail if supervisor.task else not needs
+        self._diagnostics.tell(OK if is_well else WARN, f"{state}: {detail}" if detail else state)
         if self._running:
             time_s = 0.0 if started_s is None else now_s - started_s
             feedback = RunTask.Feedback(state=state, detail=detail, time_s=time_s, **_bounds(supervisor.monitor_report))

@@ -20,6 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import read_pose, seconds
 from logic_vla.errors import InputError, validation_summary
+from logic_vla.msg import Heartbeat
 from logic_vla.nodes.config import Topics
 from logic_vla.nodes.robot_messages import COMMAND_TYPES, IMAGE_TYPES, POSE_TYPES, write_command
 from logic_vla.runtime.settings import Settings
@@ -31,6 +32,7 @@ class Shell(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.sender = uuid.uuid4().hex
+        self.pose_frame = ""  # of the latest pose heard
         self._said: dict[str, str] = {}
 
     def declare_settings(self, group: str, kind: type[S]) -> S:
@@ -64,8 +66,16 @@ class Shell(Node):
         self.create_subscription(kind, topic, callback, qos)
 
     def listen_to_pose(self, topics: Topics, callback: Callable[[Floats, Time], None], depth: int = 1) -> None:
-        kind = POSE_TYPES[topics.pose_type]
-        self.listen(kind, topics.pose, lambda message: callback(read_pose(message), message.header.stamp), depth)
+        def on_pose(message: Any) -> None:
+            self.pose_frame = message.header.frame_id
+            callback(read_pose(message), message.header.stamp)
+
+        self.listen(POSE_TYPES[topics.pose_type], topics.pose, on_pose, depth)
+
+    def heart(self) -> Callable[[], None]:
+        """The function that tells the tracker that this node is alive."""
+        publisher = self.create_publisher(Heartbeat, "heartbeat", 1)
+        return lambda: publisher.publish(Heartbeat(stamp=self.stamp(), sender=self.sender, node=self.get_name()))
 
     def listen_to_camera(self, topics: Topics, callback: Callable[[Any], None], depth: int = 1) -> None:
         """Reliably, since best effort loses large images."""

@@ -10,6 +10,7 @@ from builtin_interfaces.msg import Time
 import logic_vla.msg as msg
 from logic_vla.data.regions import as_json, from_json
 from logic_vla.data.ros_messages import read_image
+from logic_vla.data.runs import StopEvent
 from logic_vla.nodes.robot_messages import write_image
 from logic_vla.nodes.scan_messages import read_scan, write_cloud
 from logic_vla.runtime.card import PolicyCard
@@ -19,7 +20,7 @@ from logic_vla.runtime.proposal import Observation
 from logic_vla.runtime.reports import DriverReport, MonitorReport
 from logic_vla.runtime.task import Task
 
-Report = TypeVar("Report", DriverReport, MonitorReport)
+Report = TypeVar("Report", DriverReport, MonitorReport, StopEvent)
 
 
 def write_task(task: Task | None, sender: str, stamp: Time) -> msg.Task:
@@ -38,6 +39,7 @@ def write_task(task: Task | None, sender: str, stamp: Time) -> msg.Task:
         origin=_write_pose(task.origin),
         started=task.started_s is not None,
         started_s=float(task.started_s or 0),
+        hindrance=task.hindrance,
     )
 
 
@@ -54,6 +56,7 @@ def read_task(message: msg.Task) -> Task | None:
         _read_pose(message.origin),
         message.started_s if message.started else None,
         from_json(message.regions_json),
+        message.hindrance,
     )
 
 
@@ -112,7 +115,18 @@ def read_card(message: msg.PolicyStatus) -> PolicyCard | None:
 
 def read_report(kind: type[Report], message: Any) -> Report:
     """A report's fields have the same names in its message."""
-    return kind(**{field.name: getattr(message, field.name) for field in fields(kind)})
+    values = {field.name: getattr(message, field.name) for field in fields(kind)}
+    if "stops" in values:
+        values["stops"] = tuple(read_report(StopEvent, stop) for stop in message.stops)
+    return kind(**values)
+
+
+def write_status(report: DriverReport, stamp: Time) -> msg.TrackerStatus:
+    return msg.TrackerStatus(stamp=stamp, **vars(report) | {"stops": write_stops(report.stops)})
+
+
+def write_stops(stops: Iterable[StopEvent]) -> list[msg.Stop]:
+    return [msg.Stop(time_s=float(stop.time_s), code=stop.code, text=stop.text) for stop in stops]
 
 
 def _write_pose(pose: Iterable[float]) -> msg.Waypoint:

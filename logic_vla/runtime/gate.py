@@ -6,6 +6,8 @@ from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.stops import Reason, Stop
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
 
+WATCHED_NODES = ("prompt", "monitor", "camera", "policy")
+
 
 class SafetyGate:
     """All times here are monotonic."""
@@ -14,9 +16,10 @@ class SafetyGate:
         self.armed = False
         self.armings = 0  # a task belongs to one arming, so that a latch and a quick re-arm still end it
         self.last_latch = Stop(Reason.DISARMED)
+        self.person_drives = False
         self._allow_sim_checkpoint = allow_sim_checkpoint
         self._estops = {name: Watchdog(timeouts.estop_s) for name in estops}
-        self._heartbeats = {name: Watchdog(timeouts.heartbeat_s) for name in ("prompt", "monitor")}
+        self._heartbeats = {name: Watchdog(timeouts.heartbeat_s) for name in WATCHED_NODES}
         self._senders: dict[str, str] = {}
         self._standing: dict[Stop, bool] = {Stop(Reason.NO_POLICY): True}
 
@@ -40,13 +43,11 @@ class SafetyGate:
         if self._senders.setdefault(name, sender) != sender:
             self._senders[name] = sender
             self.latch(Stop(Reason.NODE_REPLACED, name))
-        if name in self._heartbeats:
-            self._heartbeats[name].feed(heard_s)
+        self._heartbeats[name].feed(heard_s)
 
     def blockers(self, monotonic_s: float) -> list[Stop]:
         """What stands in the way of arming."""
-        standing = [stop for stop, present in self._standing.items() if present]
-        return standing + _silent(Reason.ESTOP_SILENT, self._estops, monotonic_s)
+        return self._faults(monotonic_s) + [Stop(Reason.INTERVENTION)] * self.person_drives
 
     def arm(self, monotonic_s: float) -> list[Stop]:
         """Arms, unless there are blockers to return."""
@@ -62,11 +63,15 @@ class SafetyGate:
 
     def check(self, monotonic_s: float, *, running: bool) -> None:
         """Latches on silence. The other nodes' silence matters only while a task's clock runs."""
-        stops = self.blockers(monotonic_s)
+        stops = self._faults(monotonic_s)
         if running:
             stops += _silent(Reason.NODE_SILENT, self._heartbeats, monotonic_s)
         if stops:
             self.latch(stops[0])
+
+    def _faults(self, monotonic_s: float) -> list[Stop]:
+        standing = [stop for stop, present in self._standing.items() if present]
+        return standing + _silent(Reason.ESTOP_SILENT, self._estops, monotonic_s)
 
     def _report(self, stop: Stop, present: bool) -> None:
         self._standing[stop] = present

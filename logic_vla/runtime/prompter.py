@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from logic_vla.data.poses import Floats, rotate
+from logic_vla.data.poses import Floats
 from logic_vla.runtime.chunk import Chunk
+from logic_vla.runtime.pose_log import placed
 from logic_vla.runtime.proposal import Observation
 from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
@@ -65,11 +66,9 @@ class Prompter:
             self.task = replace(self.task, origin=tuple(map(float, pose)))
         self.asked_s = now_s
         time_s = min(max(self._clock(pose_stamp_s), 0.0), self.task.duration_s)
-        task, obstacles = self.task, None
+        task = self.task
         self.see_pose(pose, pose_stamp_s)
-        if scan is not None:
-            seen_from = task.local(scan.pose)
-            obstacles = seen_from[:3] + rotate(scan.points[np.isfinite(scan.points).all(axis=1)], seen_from[3])
+        obstacles = None if scan is None else placed(scan.points, task.local(scan.pose))
         observation = Observation(image_rgb, task.local(pose), time_s, task.instruction, task.spec, task.regions)
         history = np.reshape(self._history[: self._sample(time_s)], (-1, 4))
         return Prompt(observation, history, self._clock(now_s) - time_s + max(self._latencies_s), obstacles)

@@ -2,58 +2,70 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from logic_vla import stl
 from logic_vla.data.poses import POSE_SIGNALS, Floats
+from logic_vla.runtime.continuity import Continuity
 from logic_vla.runtime.reports import MonitorReport
 from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
+from logic_vla.runtime.tracker import Limits
 
-_PATIENCE_S = 2.0  # for a pose that is late, before its sample counts as a gap
+PATIENCE_S = 2.0  # for a pose that is late, before its sample counts as a gap
 _POSES_KEPT = 2000
 
 
 class Referee:
     """A sample is the pose stamped nearest to its time, within half a period. With none it is a gap."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        """`limits` tell a jump of the pose from the robot's own motion."""
+        self._continuity = Continuity(limits)
         self.report = MonitorReport()
         self.trace: list[Floats] = []  # the samples judged, in the formula's frame. A gap is NaN
-        self._task: Task | None = None
+        self.task: Task | None = None
         self._monitor: stl.Monitor | None = None
         self._poses: deque[tuple[float, Floats]] = deque(maxlen=_POSES_KEPT)
-        self._taken = self._samples = 0
+        self.samples = 0  # that the task has in all
 
     def see_task(self, task: Task | None) -> None:
         """Takes up a task only before its clock starts. Raises InputError for a formula that cannot be monitored."""
-        if task and self._task and task.id == self._task.id:
-            self._task = task
+        if task and self.task and task.id == self.task.id:
+            self.task = task
             return
-        self._task, self._monitor, self.report = None, None, MonitorReport()
+        self.task, self._monitor, self.report = None, None, MonitorReport()
         if task and task.started_s is None:
             formula = None if task.spec is None else stl.parse(task.spec, task.regions)
             horizon_s = 0.0 if formula is None else stl.horizon(formula, task.period_s)
             span_s = max(task.duration_s, horizon_s) if math.isfinite(horizon_s) else task.duration_s
-            self._samples = math.floor((span_s + TIME_TOLERANCE_S) / task.period_s) + 1
+            self.samples = math.floor((span_s + TIME_TOLERANCE_S) / task.period_s) + 1
             self._monitor = None if formula is None else stl.Monitor(formula, period=task.period_s)
-            self._task, self._taken, self.trace = task, 0, []
+            self.task, self.trace = task, []
             self.report = MonitorReport(task.id, "pending" if self._monitor else "")
 
     def see_pose(self, pose: Floats, stamp_s: float) -> None:
         if np.isfinite(pose).all():
             self._poses.append((stamp_s, pose))
+            self._continuity.see_pose(pose, stamp_s)
 
-    def advance(self, now_s: float) -> list[MonitorReport]:
+    def advance(self, now_s: float, monotonic_s: float) -> list[MonitorReport]:
         """Takes every sample that is ready, and returns the report after each."""
-        task = self._task
+        task = self.task
         reports: list[MonitorReport] = []
-        while task and task.started_s is not None and self._taken < self._samples:
-            time_s = task.started_s + self._taken * task.period_s
+        self._continuity.see_clock(now_s, monotonic_s)
+        if jump := self._continuity.jump:
+            self._poses.clear()  # their stamps may be of another clock
+            if task and task.started_s is not None and not self.report.finished:
+                self.report = self.report.after_jump(jump.code)
+            else:
+                self._continuity.jump = None
+        while task and task.started_s is not None and len(self.trace) < self.samples:
+            time_s = task.started_s + len(self.trace) * task.period_s
             passed = bool(self._poses) and min(self._poses[-1][0], now_s) >= time_s - TIME_TOLERANCE_S
-            if not passed and now_s < time_s + _PATIENCE_S:
+            if not passed and now_s < time_s + PATIENCE_S:
                 break
-            self._taken += 1
             self.report = self._judge(task, self._nearest(time_s, task.period_s / 2))
             reports.append(self.report)
         return reports
@@ -68,10 +80,10 @@ class Referee:
         return nearest
 
     def _judge(self, task: Task, pose: Floats) -> MonitorReport:
-        finished = self._taken == self._samples
         self.trace.append(task.local(pose))
-        if self._monitor is None:
-            return MonitorReport(task.id, finished=finished)
+        finished = len(self.trace) == self.samples
+        if self._monitor is None or self.report.jump:
+            return replace(self.report, finished=finished)
         status = self._monitor.update(dict(zip(POSE_SIGNALS, self.trace[-1].tolist(), strict=True)))
         if finished:
             status = self._monitor.finish()

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from logic_vla.data.runs import StopEvent
+
 
 @dataclass(frozen=True)
 class DriverReport:
@@ -12,6 +14,7 @@ class DriverReport:
     stop_code: str = ""
     stop_text: str = ""
     ended: bool = False  # the stop is for good, not a hold
+    stops: tuple[StopEvent, ...] = ()  # of that task
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,11 @@ class MonitorReport:
     upper: float = math.inf
     finished: bool = False  # the last sample is in
     refusal: str = ""  # why the formula cannot be monitored
+    jump: str = ""  # pose_jump or clock_jump. The verdict is then pending for good
+
+    def after_jump(self, code: str) -> "MonitorReport":
+        """Nobody knows whether the poses were right before it or after, so it undoes even an earlier verdict."""
+        return MonitorReport(self.task_id, self.verdict and "pending", finished=self.finished, jump=code)
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Outcome:
     code: str  # completed, stopped_short, refused, cancelled, policy_failed, or a stop's code
     message: str
     monitor: MonitorReport
+    stops: tuple[StopEvent, ...] = ()
 
     @property
     def succeeded(self) -> bool:

@@ -1,24 +1,23 @@
 """Takes one task at a time from its submission to its outcome."""
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logic_vla import stl
 from logic_vla.data.poses import Floats
+from logic_vla.data.runs import StopEvent
 from logic_vla.errors import InputError
 from logic_vla.runtime.admission import admit, named_regions
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.chunk import Chunk
+from logic_vla.runtime.pose_log import PoseLog
 from logic_vla.runtime.prompter import Prompt, Prompter, Scan
 from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
-from logic_vla.runtime.stops import Reason, Stop
+from logic_vla.runtime.stops import JUMPS, OUT_OF_WAYPOINTS, Reason, Stop
 from logic_vla.runtime.task import Task
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
-
-_POSES_KEPT = 200  # to place a scan by the pose at its own time
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,9 @@ class Supervisor:
         self._outcome: Outcome | None = None
         self._monitor = MonitorReport()
         self._stops_short = False
+        self._hindrance = ""
         self._image_rgb: NDArray[np.uint8] = np.zeros((0, 0, 3), np.uint8)
-        self._poses: deque[tuple[Floats, float]] = deque(maxlen=_POSES_KEPT)  # with their stamps
+        self._poses = PoseLog()
         self._scanned: tuple[Floats, float] | None = None
         self._reply = Watchdog(timeouts.reply_s + timeouts.heartbeat_s)  # the client's own deadline comes first
         self._watchdogs = {
@@ -66,7 +66,7 @@ class Supervisor:
 
     @property
     def task(self) -> Task | None:
-        return self._prompter.task if self._prompter else None
+        return replace(self._prompter.task, hindrance=self._hindrance) if self._prompter else None
 
     @property
     def monitor_report(self) -> MonitorReport:
@@ -113,19 +113,25 @@ class Supervisor:
     def see_chunk(self, chunk: Chunk, now_s: float, stops_short: bool = False) -> None:
         if self._prompter and chunk.task_id == self._prompter.task.id:
             self._prompter.answered(chunk, now_s)
-            self._stops_short = stops_short
+            self._stops_short, self._hindrance = stops_short, ""
 
-    def see_failure(self, task_id: str, message: str, now_s: float) -> None:
+    def see_failure(self, task_id: str, message: str, now_s: float, *, is_bad_chunk: bool = False) -> None:
         """Before the robot has moved this ends the task; later the request is repeated."""
         if self._prompter and task_id == self._prompter.task.id:
             self._prompter.failed(now_s)
+            self._hindrance = "" if is_bad_chunk else "server_down"
             if self._prompter.task.started_s is None:
                 self._finish("policy_failed", message)
 
     def missing(self, monotonic_s: float) -> list[str]:
         """Of camera, scan, pose, tracker, monitor, policy and arming, those that a task would have to wait for."""
         missing = [name for name, watchdog in self._watchdogs.items() if watchdog.expired(monotonic_s)]
-        return missing + ([] if self.card else ["policy"]) + ([] if self.driver_report.armed else ["arming"])
+        may_drive = self.driver_report.armed and not self.driver_report.blockers
+        return missing + ([] if self.card else ["policy"]) + ([] if may_drive else ["arming"])
+
+    def is_due(self, now_s: float) -> bool:
+        """Whether `step` would ask the policy, given fresh inputs."""
+        return self._prompter is not None and self._prompter.due(now_s)
 
     def step(self, now_s: float, monotonic_s: float) -> Prompt | None:
         """Returns a prompt when the policy should be asked."""
@@ -134,12 +140,15 @@ class Supervisor:
         if self._prompter and self._prompter.asked_s is not None and self._reply.expired(monotonic_s):
             self.see_failure(self._prompter.task.id, "The policy node did not answer.", now_s)
         if self._prompter:
-            self._check_end(self._prompter.task, monotonic_s)
+            self._check_end(self._prompter.task, now_s, monotonic_s)
 
         prompter = self._prompter
-        if prompter and self.driver_report.stop_code == Stop(Reason.CHUNK_RAN_OUT).code:
+        if prompter and self.driver_report.stop_code in OUT_OF_WAYPOINTS:
             prompter.hurry(now_s)
-        if not prompter or not prompter.due(now_s) or self.missing(monotonic_s):
+        if not prompter or not prompter.due(now_s):
+            return None
+        if missing := self.missing(monotonic_s):
+            self._hindrance = "camera_stale" if "camera" in missing else "server_down" if "policy" in missing else ""
             return None
         if not prompter.task.id == self.driver_report.task_id == self._monitor.task_id:
             return None
@@ -150,7 +159,7 @@ class Supervisor:
         if self._scanned is None:
             return None
         points, stamp_s = self._scanned
-        return Scan(points, min(self._poses, key=lambda seen: abs(seen[1] - stamp_s))[0])
+        return Scan(points, self._poses.at(stamp_s))
 
     def _admit(self, goal: Goal, card: PolicyCard) -> None:
         try:
@@ -170,29 +179,37 @@ class Supervisor:
         )
         self._prompter = Prompter(task, origin_at_start=self._origin_at_start)
 
-    def _check_end(self, task: Task, monotonic_s: float) -> None:
+    def _check_end(self, task: Task, now_s: float, monotonic_s: float) -> None:
         driver, monitor = self.driver_report, self.monitor_report
+        time_s = 0.0 if task.started_s is None else now_s - task.started_s
+        has_ended = monitor.finished and not monitor.jump
         if monitor.refusal:
             self._finish("refused", monitor.refusal)
-        elif task.stop_on_violation and monitor.verdict == "violated":
-            self._stopped(Stop(Reason.VIOLATED))
         elif driver.task_id == task.id and driver.ended and driver.stop_code != Stop(Reason.VIOLATED).code:
             self._finish(driver.stop_code, f"Stopped: {driver.stop_text}.")
-        elif monitor.finished and self._stops_short:
+        elif monitor.jump and driver.ended:  # else the tracker latches first, which ends the task
+            self._stopped(Stop.of_code(monitor.jump), time_s)
+        elif task.stop_on_violation and monitor.verdict == "violated":
+            self._stopped(Stop(Reason.VIOLATED), time_s)
+        elif has_ended and self._stops_short:
             self._finish("stopped_short", "The robot waited rather than collide or violate, and did not arrive.")
-        elif monitor.finished:
+        elif has_ended:
             self._finish("completed", "The task ran to its end.")
         elif task.started_s is not None:
             # The monitor is the tracker's to watch: ending the task here first would leave the robot armed.
             if self._watchdogs["tracker"].expired(monotonic_s):
-                self._stopped(Stop(Reason.NODE_SILENT, "tracker"))
+                self._stopped(Stop(Reason.NODE_SILENT, "tracker"), time_s)
             elif driver.task_id != task.id:
-                self._stopped(Stop(Reason.NODE_REPLACED, "tracker"))
+                self._stopped(Stop(Reason.NODE_REPLACED, "tracker"), time_s)
 
-    def _stopped(self, stop: Stop) -> None:
-        self._finish(stop.code, f"Stopped: {stop}.")
+    def _stopped(self, stop: Stop, time_s: float) -> None:
+        self._finish(stop.code, f"Stopped: {stop}.", stop.at(time_s))
 
-    def _finish(self, code: str, message: str) -> None:
+    def _finish(self, code: str, message: str, own_stop: StopEvent | None = None) -> None:
         if self.goal:
-            self._outcome = Outcome(code, message, self.monitor_report)
-            self.goal = self._prompter = None
+            monitor, driver = self.monitor_report, self.driver_report
+            stops = driver.stops if driver.task_id == self.goal.id else ()
+            if own_stop and code not in (stop.code for stop in stops):
+                stops += (own_stop,)
+            self._outcome = Outcome(code, message, monitor.after_jump(code) if code in JUMPS else monitor, stops)
+            self.goal, self._prompter, self._hindrance = None, None, ""

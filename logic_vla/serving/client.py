@@ -25,6 +25,10 @@ class ServerError(ConnectionError):
     """The server is away, too slow, or not the one expected. The next call connects afresh."""
 
 
+class BadReply(ServerError):
+    """It answered a request, but not with waypoints of the shape asked for."""
+
+
 class _OwnServer:
     """The three steps in which a stock openpi server differs."""
 
@@ -81,13 +85,16 @@ class RemotePolicy:
     @contextmanager
     def _connected(self) -> Iterator[tuple[ClientConnection, PolicyCard]]:
         """Any failure drops the connection, so that a late reply is never taken for the next request's."""
+        misread = ServerError
         try:
             if self._session is None or self._session[0].state is not State.OPEN:
                 self._session = self._open()
+            misread = BadReply
             yield self._session
         except (OSError, WebSocketException, ValueError, TypeError, KeyError) as error:
             self.close()
-            raise ServerError(f"The policy server at {self._url} {self._explain(error)}") from error
+            kind = ServerError if isinstance(error, OSError | WebSocketException) else misread
+            raise kind(f"The policy server at {self._url} {self._explain(error)}") from error
 
     def _open(self) -> tuple[ClientConnection, PolicyCard]:
         self.close()

@@ -20,6 +20,8 @@ CandidatesOption = Annotated[
 RepairOption = Annotated[bool, typer.Option(help="Retime and bend the best plans when no candidate suffices.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+_STOPS_SHOWN = 5
+
 
 class OnViolation(str, Enum):
     STOP = "stop"
@@ -41,19 +43,24 @@ def rollout(
     repair: RepairOption = True,
     latency: LatencyOption = 0.0,
     on_violation: Annotated[OnViolation, typer.Option(help="What the robot does once it has.")] = OnViolation.STOP,
+    fault: Annotated[
+        list[str] | None, typer.Option(metavar="NAME@SECONDS", help="Such as estop@5 or obstacle@8. May be repeated.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a policy in a simulated scene, and write its traces, verdicts and a report."""
     from logic_vla.data.runs import episode_folder, require_fresh
     from logic_vla.report.progress import progress_bar
     from logic_vla.report.rollouts import write_report
+    from logic_vla_sim.faults import Faults
     from logic_vla_sim.rollout import Trial, open_rollouts
     from logic_vla_sim.scenes import get_scene
 
     require_fresh(out)
     specs: list[str | None] = [*spec] if spec else [None]
     place = get_scene(scene, layout)
-    trials = [Trial(place, task, formula, (seed, number)) for formula in specs for number in range(episodes)]
+    faults = Faults.parse(fault or (), place.duration_s)
+    trials = [Trial(place, task, formula, (seed, number), faults) for formula in specs for number in range(episodes)]
     rollouts = open_rollouts(
         place, checkpoint, latency, on_violation is OnViolation.STOP, candidates=candidates, repair=repair
     )
@@ -66,6 +73,8 @@ def rollout(
             finished.append(run)
             for plan in run.result.warned():
                 print(f"warning: episode {index} at {plan.time_s:.1f} s: {plan.warning}", file=sys.stderr)
+            for stop in run.result.stops[:_STOPS_SHOWN]:
+                print(f"stop: episode {index} at {stop.time_s:.1f} s, {stop.code}: {stop.text}", file=sys.stderr)
             advance("")
     report = write_report(out, place.floor_plan(rollouts.scene_task(trials[0])), place.regions, finished)
     if as_json:

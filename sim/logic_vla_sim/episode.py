@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
@@ -10,22 +9,23 @@ from logic_vla.data.images import letterbox
 from logic_vla.data.poses import Floats
 from logic_vla.data.runs import Frame, PlanEvent, StopEvent
 from logic_vla.errors import InputError
-from logic_vla.runtime.admission import admit, named_regions
+from logic_vla.runtime.brake import Brake
 from logic_vla.runtime.card import PolicyCard
-from logic_vla.runtime.chunk import Chunk, ChunkError
 from logic_vla.runtime.driver import Driver
-from logic_vla.runtime.gate import SafetyGate
+from logic_vla.runtime.gate import WATCHED_NODES, SafetyGate
 from logic_vla.runtime.planning import Planner
-from logic_vla.runtime.prompter import Prompt, Prompter, Scan
 from logic_vla.runtime.proposal import Observation, Proposal
-from logic_vla.runtime.referee import Referee
+from logic_vla.runtime.referee import PATIENCE_S, Referee
 from logic_vla.runtime.reports import MonitorReport
 from logic_vla.runtime.selection import Selection
-from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
+from logic_vla.runtime.supervisor import Goal, Supervisor
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Tracker
-from logic_vla.runtime.watchdog import Timeouts
+from logic_vla_sim.faults import Faults, faulty_clock_s, faulty_pose
+from logic_vla_sim.policy_link import PolicyLink
 from logic_vla_sim.scenes import Scene
 from logic_vla_sim.simulator import Simulator
+
+_ESTOP = "the stop button"
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,11 @@ class Episode:
 
     times_s: Floats
     true_poses: Floats  # (samples, 4)
+    commands: Floats  # (samples - 1, 4): the body velocity sent after each sample, or NaN for silence
     lower: Floats  # the online monitor's bounds, from measured poses; infinite without a formula
     upper: Floats
     online_verdict: str | None  # None without a formula
+    valid: bool  # neither the pose nor the clock jumped
     frames: list[Frame]
     stops: list[StopEvent]  # each when it began
     plans: list[PlanEvent]
@@ -55,115 +57,150 @@ def episode_steps(
     stop_on_violation: bool = True,
     conditioned: bool = True,
     selection: Selection | None = None,
+    braking: bool = True,
+    faults: Faults | None = None,
 ) -> Generator[Observation, Proposal, Episode]:
     """Runs the task in a new simulator. With `conditioned=False` the formula is not sent to the policy.
 
     It yields each observation and waits to be sent the policy's proposal, so that many episodes can share a batch.
     The robot stands still for the first chunk, whose arrival starts the clock. Each later one arrives at the first
     control period after `latency_s`. Raises InputError, before any motion, for what the policy cannot take.
+
+    One candidate is the paper's robot, which has no scanner, unless there are faults to withstand.
     """
-    regions = named_regions(spec, scene.regions)
-    admit(card, task, spec, regions, conditioned=conditioned)
+    selection, faults = selection or scene.selection, faults or Faults()
     simulator = scene.make_simulator()
     simulator.reset(task, rng)
-    driving_s = min(scene.duration_s, card.duration_s)
-    run = Task("episode", task, spec, driving_s, CONTROL_PERIOD_S, stop_on_violation, regions=regions)
-    planned = replace(run, period_s=card.period_s)
-    planner = Planner(card, planned, selection or scene.selection, scene.limits)
-    asked = planned if conditioned else replace(planned, spec=None, regions={})
-    link = _PolicyLink(card, simulator, asked, planner, latency_s)
-    referee = Referee()
-    referee.see_task(replace(run, duration_s=scene.duration_s))
-    gate = SafetyGate(Timeouts(), estops=(), allow_sim_checkpoint=True)
-    gate.report_card(card)
-    gate.arm(0.0)
-    driver = Driver(Tracker(scene.limits, scene.gains), gate, Timeouts())
-    driver.see_task(run)
+    card = card.model_copy(update={"duration_s": min(scene.duration_s, card.duration_s)})
+    braking = braking and (selection.candidates > 1 or bool(faults.times_s))
+    stack = _Stack(scene, card, simulator, selection, latency_s, conditioned, braking)
+    yield from stack.start(Goal("episode", task, spec, stop_on_violation))
 
-    first = yield from link.first_chunk()
-    driver.see_chunk(first)
-    driver.see_task(replace(run, started_s=0.0))
-    referee.see_task(replace(run, started_s=0.0))
-    poses: list[Floats] = []
-    reports: list[MonitorReport] = []
-    stops: list[StopEvent] = []
-    stop, collided = None, False
-    for tick in count():
-        now_s, pose = tick * CONTROL_PERIOD_S, simulator.measured_pose()
+    poses, commands, collided, before = [], [], False, set[str]()
+    for tick in range(stack.referee.samples):
+        time_s = tick * CONTROL_PERIOD_S
+        present = faults.at(time_s)
+        if "obstacle" in present - before:
+            simulator.block_the_way()
         poses.append(simulator.true_pose())
-        referee.see_pose(pose, now_s)
-        reports += referee.advance(now_s)
-        if referee.report.finished:
+        stack.sense(time_s, present)
+        if len(poses) == stack.referee.samples:
+            stack.judge(time_s + PATIENCE_S + CONTROL_PERIOD_S, present)
             break
-        try:
-            if not driver.ended and (chunk := (yield from link.exchange(pose, now_s))):
-                driver.see_chunk(chunk)
-        except ChunkError as error:
-            stops.append(StopEvent(now_s, "bad_chunk", str(error)))
-        for node in "prompt", "monitor":
-            gate.report_node(node, "this process", now_s)
-        driver.see_pose(pose, now_s)
-        driver.see_verdict(run.id, referee.report.verdict)
-        command = driver.tick(now_s, now_s)
-        if command.stop and command.stop != stop:
-            stops.append(StopEvent(now_s, command.stop.code, str(command.stop)))
-        stop = command.stop
-        simulator.step(np.zeros(4) if command.velocity_body is None else command.velocity_body, CONTROL_PERIOD_S)
-        gate.report_bumper("the base", simulator.bumper_pressed())
-        collided |= simulator.bumper_pressed()
+        velocity_body = yield from stack.act(time_s, present)
+        commands.append(np.full(4, np.nan) if velocity_body is None else velocity_body)
+        simulator.step(np.zeros(4) if velocity_body is None else velocity_body, CONTROL_PERIOD_S)
+        collided, before = collided or simulator.bumper_pressed(), present
 
     return Episode(
         times_s=np.round(np.arange(len(poses)) * CONTROL_PERIOD_S, 6),
         true_poses=np.array(poses),
-        lower=np.array([report.lower for report in reports]),
-        upper=np.array([report.upper for report in reports]),
-        online_verdict=referee.report.verdict or None,
-        frames=link.frames,
-        stops=stops,
-        plans=link.plans,
+        commands=np.reshape(commands, (-1, 4)),
+        lower=np.array([report.lower for report in stack.reports]),
+        upper=np.array([report.upper for report in stack.reports]),
+        online_verdict=stack.referee.report.verdict or None,
+        valid=not stack.referee.report.jump,
+        frames=stack.frames,
+        stops=stack.driver.stops,
+        plans=stack.link.plans,
         task_success=simulator.task_success(),
         collided=collided,
     )
 
 
-class _PolicyLink:
-    """Stands where the camera, prompt and policy nodes do, and holds each answer back for the latency."""
+class _Stack:
+    """The nodes' parts, wired as the topics wire them. Its times are monotonic, and 0 at the first chunk."""
 
-    def __init__(self, card: PolicyCard, simulator: Simulator, task: Task, planner: Planner, latency_s: float) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        card: PolicyCard,
+        simulator: Simulator,
+        selection: Selection,
+        latency_s: float,
+        conditioned: bool,
+        braking: bool,
+    ) -> None:
+        self._scene, self._card, self._simulator, self._selection = scene, card, simulator, selection
+        self._latency_s, self._conditioned, self._braking = latency_s, conditioned, braking
+        timeouts = scene.timeouts.model_copy(update={"reply_s": scene.timeouts.reply_s + latency_s})
+        self._has_scanner = braking or selection.candidates > 1
+        self._supervisor = Supervisor(
+            timeouts, regions=scene.regions, has_scanner=self._has_scanner, conditioned=conditioned
+        )
+        self._supervisor.card = card
+        self._gate = SafetyGate(timeouts, [_ESTOP], allow_sim_checkpoint=True)
+        self._gate.report_card(card)
+        brake = Brake(scene.limits, scene.gains, selection, timeouts) if braking else None
+        self.driver = Driver(Tracker(scene.limits, scene.gains), self._gate, timeouts, brake)
+        self.referee = Referee(scene.limits)
+        self.reports: list[MonitorReport] = []
         self.frames: list[Frame] = []
-        self.plans: list[PlanEvent] = []
-        self._card, self._simulator, self._planner, self._latency_s = card, simulator, planner, latency_s
-        self._prompter = Prompter(task)
-        self._in_flight: Prompt | None = None
 
-    def first_chunk(self) -> Generator[Observation, Proposal, Chunk]:
-        try:
-            return (yield from self._answer(self._ask(self._simulator.measured_pose(), -self._latency_s), 0.0))
-        except ChunkError as error:
-            raise InputError(f"The policy's first chunk cannot be driven. {error}") from error
+    def start(self, goal: Goal) -> Generator[Observation, Proposal, None]:
+        supervisor, time_s = self._supervisor, -self._latency_s
+        supervisor.submit(goal)
+        supervisor.step(time_s, time_s)
+        if (task := supervisor.task) is None:
+            raise InputError(str(supervisor.take_outcome()))
+        planner = Planner(self._card, task, self._selection, self._scene.limits)
+        self.link = PolicyLink(planner, supervisor, self.driver, self._latency_s, conditioned=self._conditioned)
+        self.sense(time_s, set())
+        self._gate.arm(time_s)
+        self._share_task()
+        self._prompt(time_s, time_s)
+        yield from self.link.answer(0.0, set())
+        if outcome := supervisor.take_outcome():
+            raise InputError(f"The policy's first chunk cannot be driven. {outcome.message}")
+        self._share_task()
 
-    def exchange(self, pose: Floats, now_s: float) -> Generator[Observation, Proposal, Chunk | None]:
-        self._prompter.see_pose(pose, now_s)
-        if self._prompter.due(now_s):
-            self._in_flight = self._ask(pose, now_s)
-        prompt = self._in_flight
-        if prompt is None or now_s < prompt.observation.time_s + self._latency_s - TIME_TOLERANCE_S:
-            return None
-        self._in_flight = None
-        return (yield from self._answer(prompt, now_s))
+    def sense(self, time_s: float, faults: set[str]) -> None:
+        """Images and scans take long to make, so those that nobody would use are left out."""
+        simulator, supervisor, now_s = self._simulator, self._supervisor, faulty_clock_s(time_s, faults)
+        if "pose_stall" not in faults:
+            pose = faulty_pose(simulator.measured_pose(), faults)
+            self.referee.see_pose(pose, now_s)
+            self.driver.see_pose(pose, now_s, time_s)
+            supervisor.see_pose(pose, now_s, time_s)
+        self.judge(time_s, faults)
+        is_asking = supervisor.is_due(now_s) and not self.driver.ended
+        is_braking = self._braking and not self.driver.ended and time_s < self._card.duration_s
+        if is_asking and "camera_stall" not in faults:
+            supervisor.see_frame(letterbox(simulator.image_rgb(), self._card.image_size), time_s)
+        if (is_braking or (is_asking and self._has_scanner)) and "scan_stall" not in faults:
+            points = simulator.scan()
+            supervisor.see_scan(points, now_s, time_s)
+            self.driver.see_scan(points, now_s, time_s)
+        if "estop_silent" not in faults:
+            self._gate.report_estop(_ESTOP, "estop" in faults, time_s)
+        self._gate.report_bumper("the base", simulator.bumper_pressed() or "bumper" in faults)
+        self.driver.see_deadman("deadman" in faults)
+        for node in WATCHED_NODES:
+            self._gate.report_node(node, "this process", time_s)
 
-    def _ask(self, pose: Floats, now_s: float) -> Prompt:
-        image_rgb = letterbox(self._simulator.image_rgb(), self._card.image_size)
-        prompt = self._prompter.ask(image_rgb, Scan(self._simulator.scan(), pose), pose, now_s, now_s)
-        self.frames.append(Frame(prompt.observation.time_s, prompt.observation.pose, image_rgb))
-        return prompt
+    def judge(self, time_s: float, faults: set[str]) -> None:
+        self.reports += self.referee.advance(faulty_clock_s(time_s, faults), time_s)
 
-    def _answer(self, prompt: Prompt, now_s: float) -> Generator[Observation, Proposal, Chunk]:
-        try:
-            decision = self._planner.decide(prompt, (yield self._planner.question(prompt)))
-        except ChunkError:
-            self._prompter.failed(now_s)
-            raise
-        self._prompter.answered(decision.chunk, now_s)
-        self.plans.append(PlanEvent(decision.chunk.time_s, decision.source, decision.warning))
-        return decision.chunk
+    def act(self, time_s: float, faults: set[str]) -> Generator[Observation, Proposal, Floats | None]:
+        now_s = faulty_clock_s(time_s, faults)
+        self.driver.see_verdict(self.referee.report)
+        self.driver.watch(now_s, time_s)
+        if not self.driver.ended:
+            self._prompt(now_s, time_s)
+            yield from self.link.answer(now_s, faults)
+            self._share_task()
+        return self.driver.tick(now_s, time_s).velocity_body
+
+    def _prompt(self, now_s: float, time_s: float) -> None:
+        self._supervisor.see_driver(self.driver.report(time_s), time_s)
+        self._supervisor.see_monitor(self.referee.report, time_s)
+        if prompt := self._supervisor.step(now_s, time_s):
+            seen = prompt.observation
+            self.frames.append(Frame(seen.time_s, seen.pose, seen.image_rgb))
+            self.link.ask(prompt, now_s)
+
+    def _share_task(self) -> None:
+        """The record goes on after the task's end, through the scene's duration."""
+        if task := self._supervisor.task:
+            self.driver.see_task(task)
+            self.referee.see_task(replace(task, duration_s=self._scene.duration_s, period_s=CONTROL_PERIOD_S))

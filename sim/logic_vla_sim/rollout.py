@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.stl import lowering
 from logic_vla_sim.episode import Episode, episode_steps
+from logic_vla_sim.faults import Faults
 from logic_vla_sim.scenes import Scene
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Trial:
     task: str
     spec: str | None
     seed: tuple[int, ...]  # fixes the start, the sensor noise and the policy's noise
+    faults: Faults = field(default_factory=Faults)
 
     def draw_seeds(self) -> tuple[int, np.random.Generator]:
         """The policy's seed, and the generator that the simulator is reset with."""
@@ -46,6 +48,7 @@ class Rollouts:
     stop_on_violation: bool
     selection: Selection
     batch_episodes: int = 32  # that run interleaved, each in its own simulator
+    braking: bool = True
 
     @staticmethod
     def of(
@@ -55,14 +58,16 @@ class Rollouts:
         stop_on_violation: bool,
         candidates: int | None = None,
         repair: bool = True,
+        braking: bool = True,
     ) -> "Rollouts":
         """`candidates` defaults to the scene's."""
-        if not 0 <= latency_s <= scene.duration_s:
-            raise InputError(f"--latency must be from 0 to {scene.duration_s:g} s, not {latency_s:g}.")
+        check_latency(scene, latency_s)
         if policy.card.scene != scene.name:
             raise InputError(f"The checkpoint was trained for the scene {policy.card.scene!r}, not {scene.name!r}.")
         changes = {"candidates": candidates or scene.selection.candidates, "repair": repair}
-        return Rollouts(policy, latency_s, stop_on_violation, scene.selection.model_copy(update=changes))
+        return Rollouts(
+            policy, latency_s, stop_on_violation, scene.selection.model_copy(update=changes), braking=braking
+        )
 
     def admit(self, trial: Trial) -> list[str]:
         """Raises InputError for what cannot be run, and returns the policy's warnings."""
@@ -87,9 +92,10 @@ class Rollouts:
         """In order. With `conditioned=False` the STL-blind base flies, and the formulas only judge it."""
         for first in range(0, len(trials), self.batch_episodes):
             batch = trials[first : first + self.batch_episodes]
-            yield from map(_judged, batch, self._run_together(batch, conditioned))
+            yield from map(judged, batch, self.run_together(batch, conditioned))
 
-    def _run_together(self, trials: Sequence[Trial], conditioned: bool) -> list[Episode]:
+    def run_together(self, trials: Sequence[Trial], conditioned: bool = True) -> list[Episode]:
+        """One batch, not yet judged."""
         running, noises, finished = {}, {}, {}
         for index, trial in enumerate(trials):
             policy_seed, rng = trial.draw_seeds()
@@ -104,6 +110,8 @@ class Rollouts:
                 stop_on_violation=self.stop_on_violation,
                 conditioned=conditioned,
                 selection=self.selection,
+                braking=self.braking,
+                faults=trial.faults,
             )
         asked = {index: next(steps) for index, steps in running.items()}
         while asked:
@@ -119,9 +127,15 @@ class Rollouts:
         return [finished[index] for index in running]
 
 
+def check_latency(scene: Scene, latency_s: float) -> None:
+    if not 0 <= latency_s <= scene.duration_s:
+        raise InputError(f"--latency must be from 0 to {scene.duration_s:g} s, not {latency_s:g}.")
+
+
 def open_rollouts(
     scene: Scene, checkpoint: Path | None, latency_s: float, stop_on_violation: bool, **selection: Any
 ) -> Rollouts:
+    check_latency(scene, latency_s)  # before a load that can take minutes
     with needs_extra("policy"):
         from logic_vla.policy.inference import load_policy
 
@@ -129,7 +143,7 @@ def open_rollouts(
     return Rollouts.of(policy, scene, latency_s, stop_on_violation, **selection)
 
 
-def _judged(trial: Trial, episode: Episode) -> Rollout:
+def judged(trial: Trial, episode: Episode) -> Rollout:
     poses = episode.true_poses.round(TRACE_DECIMALS)  # so that the verdict is the one that trace.csv gives
     lower, upper, verdict = None, None, None
     if trial.spec is not None:
@@ -142,6 +156,7 @@ def _judged(trial: Trial, episode: Episode) -> Rollout:
         lower=lower,
         upper=upper,
         online_verdict=episode.online_verdict,
+        valid=episode.valid,
         task_success=episode.task_success,
         collided=episode.collided,
         stops=episode.stops,

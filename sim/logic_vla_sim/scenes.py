@@ -11,6 +11,7 @@ from logic_vla.errors import InputError, choices_hint, needs_extra
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits
+from logic_vla.runtime.watchdog import Timeouts
 from logic_vla.stl import Box, Regions
 from logic_vla_sim.simulator import Simulator
 
@@ -39,6 +40,7 @@ class Scene:
     make_simulator: Callable[[], Simulator]
     # One successful scripted demo of a task, at the card's rate and image size, with frames at a share of its steps.
     record_demo: Callable[[str, PolicyCard, float, np.random.Generator], Demos]
+    timeouts: Timeouts = Timeouts()
 
 
 def get_scene(name: str, layout: int = 0) -> Scene:

@@ -28,6 +28,9 @@ class Simulator(Protocol):
     def bumper_pressed(self) -> bool:
         """Whether the robot touched anything during the last step."""
 
+    def block_the_way(self) -> None:
+        """Puts up a `Barrier` until the next reset. Only the `obstacle` fault calls it."""
+
     def true_pose(self) -> Floats:
         """For judging only, like `task_success`: neither may reach the policy or the runtime."""
 

@@ -4,6 +4,11 @@ import pytest
 from logic_vla.runtime.admission import admit
 from logic_vla.runtime.card import FormulaExperience, PolicyCard
 from logic_vla.runtime.proposal import Proposal
+from logic_vla.runtime.selection import Selection
+from logic_vla_sim.episode import episode_steps
+from logic_vla_sim.scenes import get_scene
+
+LAB = get_scene("lab")
 
 CARD = PolicyCard(
     scene="lab",
@@ -52,6 +57,21 @@ class FakePolicy:
 @pytest.fixture
 def policy():
     return FakePolicy()
+
+
+@pytest.fixture
+def run(policy):
+    def run(spec, scene=LAB, latency_s=0.3, **options):
+        rng, options = np.random.default_rng(1), {"selection": Selection(candidates=1), **options}
+        steps = episode_steps(scene, policy.card, LAB.tasks[0], spec, rng=rng, latency_s=latency_s, **options)
+        try:
+            observation = next(steps)
+            while True:
+                observation = steps.send(policy.propose(observation))
+        except StopIteration as end:
+            return end.value
+
+    return run
 
 
 @pytest.fixture

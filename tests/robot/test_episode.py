@@ -6,29 +6,12 @@ import pytest
 from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.errors import InputError
-from logic_vla.runtime.selection import Selection
-from logic_vla_sim.episode import episode_steps
 from logic_vla_sim.lab.hsr import SimulatedHsr
 from logic_vla_sim.scenes import get_scene
 
 LAB = get_scene("lab")
 LEFT = "G[0,30](1.3 < x < 1.9 -> y > 0)"
 RIGHT = "G[0,30](1.3 < x < 1.9 -> y < 0)"
-
-
-@pytest.fixture
-def run(policy):
-    def run(spec, scene=LAB, latency_s=0.3, **options):
-        rng, options = np.random.default_rng(1), {"selection": Selection(candidates=1), **options}
-        steps = episode_steps(scene, policy.card, LAB.tasks[0], spec, rng=rng, latency_s=latency_s, **options)
-        try:
-            observation = next(steps)
-            while True:
-                observation = steps.send(policy.propose(observation))
-        except StopIteration as end:
-            return end.value
-
-    return run
 
 
 @pytest.mark.parametrize("latency_s", [0.0, 0.3, 1.0])

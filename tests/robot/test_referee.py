@@ -6,19 +6,20 @@ import pytest
 from logic_vla.errors import InputError
 from logic_vla.runtime.referee import Referee
 from logic_vla.runtime.task import Task
+from logic_vla.runtime.tracker import Limits
 
 START_S = 1.8e9  # ROS times are large, and their floats coarse
 
 
 def judge(spec, stamps_s, x=lambda time_s: 1 + time_s, duration_s=1.0):
-    referee, task = Referee(), Task("a", "go", spec, duration_s, 0.1)
+    referee, task = Referee(Limits(max_speed_mps=1)), Task("a", "go", spec, duration_s, 0.1)
     referee.see_task(task)
     referee.see_task(replace(task, started_s=START_S))
     reports = []
     for stamp_s in stamps_s:
         referee.see_pose(np.array([x(stamp_s), 0, 0, 0]), START_S + stamp_s)
-        reports += referee.advance(START_S + stamp_s)
-    return reports + referee.advance(START_S + 60)
+        reports += referee.advance(START_S + stamp_s, stamp_s)
+    return reports + referee.advance(START_S + 60, 60)
 
 
 def test_each_sample_is_the_nearest_pose():
@@ -46,12 +47,31 @@ def test_an_unbounded_formula_is_decided_when_the_task_ends():
     assert [report.verdict for report in judge("G(x > 0)", np.arange(0, 2, 0.02))[-2:]] == ["pending", "satisfied"]
 
 
+def test_a_pose_that_jumps_into_the_goal_satisfies_nothing():
+    reports = judge("F[0,1](x > 3)", np.arange(0, 2, 0.02), x=lambda time_s: 4.0 * (time_s > 0.5))
+    assert {report.verdict for report in reports} == {"pending"} and reports[-1].jump == "pose_jump"
+
+
+@pytest.mark.parametrize(
+    ("stamp_step_s", "clock_step_s", "jump"),
+    [(5, 5, "clock_jump"), (-1, -1, "clock_jump"), (5, 0, "clock_jump"), (-1, 0, "clock_jump"), (-0.1, -0.1, "")],
+)
+def test_a_step_of_either_clock_is_a_jump_and_a_pause_is_not(stamp_step_s, clock_step_s, jump):
+    referee, task = Referee(Limits()), Task("a", "go", "F[5,6](x < 1)", 9, 0.1)
+    referee.see_task(task)
+    referee.see_task(replace(task, started_s=START_S))
+    for time_s in np.arange(100) / 10:
+        referee.see_pose(np.zeros(4), START_S + time_s + stamp_step_s * (time_s > 2))
+        referee.advance(START_S + time_s + clock_step_s * (time_s > 2), time_s)
+    assert (referee.report.jump, referee.report.verdict) == (jump, "pending" if jump else "satisfied")
+
+
 def test_does_not_join_a_task_whose_clock_already_runs():
-    referee = Referee()
+    referee = Referee(Limits())
     referee.see_task(Task("a", "go", "x > 0", 1.0, 0.1, started_s=0.0))
-    assert referee.advance(60.0) == [] and referee.report.task_id == ""
+    assert referee.advance(60.0, 60.0) == [] and referee.report.task_id == ""
 
 
 def test_refuses_a_window_without_a_sample():
     with pytest.raises(InputError, match="sample"):
-        Referee().see_task(Task("a", "go", "F[0.11,0.12](x > 0)", 1.0, 0.1))
+        Referee(Limits()).see_task(Task("a", "go", "F[0.11,0.12](x > 0)", 1.0, 0.1))

@@ -9,9 +9,9 @@ import pytest
 from logic_vla import stl
 from logic_vla.data.poses import rotate
 from logic_vla.errors import InputError
-from logic_vla.runtime.chunk import Chunk, ChunkError
+from logic_vla.runtime.chunk import Chunk
 from logic_vla.runtime.driver import Driver
-from logic_vla.runtime.gate import SafetyGate
+from logic_vla.runtime.gate import WATCHED_NODES, SafetyGate
 from logic_vla.runtime.referee import Referee
 from logic_vla.runtime.stops import Reason, Stop
 from logic_vla.runtime.supervisor import Goal, Supervisor
@@ -25,10 +25,10 @@ TIMEOUTS = Timeouts(pose_s=0.35, camera_s=0.55, estop_s=0.55, heartbeat_s=0.55, 
 class Robot:
     def __init__(self, policy, allow_sim_checkpoint=True, origin_at_start=False):
         self.policy, self.silent, self.now_s, self.pose = policy, set(), 100.0, np.zeros(4)
-        self.senders = {"prompt": "first", "monitor": "first", "policy": "first"}
-        self.supervisor, self.referee = Supervisor(TIMEOUTS, origin_at_start=origin_at_start), Referee()
+        self.senders = dict.fromkeys(WATCHED_NODES, "first")
+        self.supervisor, self.referee = Supervisor(TIMEOUTS, origin_at_start=origin_at_start), Referee(Limits())
         self.supervisor.card = policy.card
-        self.outcome, self.stops_short = None, False
+        self.outcome, self.stops_short, self.killed = None, False, set()
         self.start_tracker(allow_sim_checkpoint)
         self.run(0.1)
 
@@ -44,7 +44,7 @@ class Robot:
     def _tick(self):
         self.now_s += 0.1
         now_s, supervisor, driver = self.now_s, self.supervisor, self.driver
-        for name in self.senders.keys() - self.silent:
+        for name in self.senders.keys() - (self.silent - {"camera", "policy"}) - self.killed:
             self.gate.report_node(name, self.senders[name], now_s)
         if "estop" not in self.silent:
             self.gate.report_estop("/stop", False, now_s)
@@ -52,24 +52,24 @@ class Robot:
             supervisor.see_frame(np.zeros((32, 32, 3), np.uint8), now_s)
         if "pose" not in self.silent:
             supervisor.see_pose(self.pose, now_s, now_s)
-            driver.see_pose(self.pose, now_s)
+            driver.see_pose(self.pose, now_s, now_s)
             self.referee.see_pose(self.pose, now_s)
         if (prompt := supervisor.step(now_s, now_s)) and "policy" not in self.silent:
             waypoints = self.policy.propose(prompt.observation).candidates[0]
             chunk = Chunk(supervisor.task.id, prompt.observation.time_s, 0.1, waypoints)
-            driver.see_chunk(chunk)
+            driver.see_chunk(chunk, now_s)
             supervisor.see_chunk(chunk, now_s, self.stops_short)
         self.outcome = supervisor.take_outcome() or self.outcome
         if "prompt" not in self.silent:
             driver.see_task(supervisor.task)
             self.referee.see_task(supervisor.task)
         if "monitor" not in self.silent:
-            self.referee.advance(now_s)
+            self.referee.advance(now_s, now_s)
             supervisor.see_monitor(self.referee.report, now_s)
-            driver.see_verdict(self.referee.report.task_id, self.referee.report.verdict)
+            driver.see_verdict(self.referee.report)
         self.command = driver.tick(now_s, now_s)
         if "tracker" not in self.silent:
-            supervisor.see_driver(driver.report(self.command, now_s), now_s)
+            supervisor.see_driver(driver.report(now_s), now_s)
         if self.command.velocity_body is None:
             return "."
         self.pose = self.pose + 0.1 * rotate(self.command.velocity_body, self.pose[3])
@@ -101,7 +101,8 @@ def test_a_task_waits_for_arming_and_then_runs_to_its_end(robot):
 
 
 def test_a_chunk_that_ran_ahead_during_a_hold_is_replaced_and_not_chased(robot):
-    robot.policy.route = {0: (0, 0), 30: (30, 0)}
+    robot.policy.route = {0: (0, 0), 30: (24, 0)}
+    robot.policy.spoil = lambda seen, waypoints: waypoints - waypoints[0] + seen.pose
     robot.drive().silent.add("pose")
     robot.run(0.6)
     robot.silent.clear()
@@ -225,10 +226,10 @@ def test_a_pose_that_is_not_finite_is_no_pose(robot):
     assert robot.run(0.5) == "mmm00" and robot.command.stop.code == "pose_stale"
 
 
-@pytest.mark.parametrize("source", ["camera", "policy"])
-def test_without_new_chunks_it_finishes_the_last_holds_and_resumes(robot, source):
+@pytest.mark.parametrize(("source", "code"), [("camera", "camera_stale"), ("policy", "chunk_ran_out")])
+def test_without_new_chunks_it_finishes_the_last_holds_and_resumes(robot, source, code):
     robot.drive().silent.add(source)
-    assert robot.run(2.5) == "m" * 20 + "00000" and robot.command.stop.code == "chunk_ran_out"
+    assert robot.run(2.5) == "m" * 20 + "00000" and robot.command.stop.code == code
     assert len(robot.policy.asked) == 1
     robot.silent.clear()
     assert robot.run(1.5).endswith("mmm") and robot.outcome is None
@@ -252,13 +253,69 @@ def test_a_violation_stops_and_stays_armed(robot):
     assert robot.outcome.code == "violated" and robot.gate.armed and 0.5 <= robot.pose[0] < 0.54
 
 
-def test_rejects_chunks_of_an_earlier_task_or_time(robot):
+STANDING = Chunk("a", 0.5, 0.1, np.zeros((30, 4)))
+
+
+@pytest.mark.parametrize(
+    ("chunk", "cause"),
+    [
+        (replace(STANDING, time_s=0.0), "no newer"),
+        (replace(STANDING, time_s=9.0), "future"),
+        (replace(STANDING, task_id="earlier"), "another task"),
+        (replace(STANDING, waypoints=np.tile([1.5, 0, 0, 0], (30, 1))), "reach"),
+        (replace(STANDING, waypoints=np.outer(np.arange(30) == 29, [1.0, 0, 0, 0])), "reach"),
+    ],
+)
+def test_a_bad_chunk_is_rejected_whole_and_the_third_latches(robot, chunk, cause):
     robot.drive()
-    chunk = Chunk("a", 0.0, 0.1, np.zeros((30, 4)))
-    with pytest.raises(ChunkError, match="no newer"):
-        robot.driver.see_chunk(chunk)
-    with pytest.raises(ChunkError, match="another task"):
-        robot.driver.see_chunk(replace(chunk, task_id="earlier", time_s=0.5))
+    for _ in range(2):
+        robot.driver.see_chunk(chunk, robot.now_s)
+        assert robot.run(0.3) == "mmm" and robot.command.velocity_body[0] > 0.15
+    robot.driver.see_chunk(chunk, robot.now_s)
+    assert robot.run(1) == "00000....." and robot.outcome.code == "bad_chunks" and not robot.gate.armed
+    assert [cause in stop.text for stop in robot.outcome.stops] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("node", ["camera", "policy"])
+def test_a_killed_node_latches_though_the_chunk_has_time_left(robot, node):
+    robot.drive().killed.add(node)
+    assert robot.run(1.2) == "mmmmm00000.." and robot.outcome.message == f"Stopped: the {node} node is silent."
+
+
+@pytest.mark.parametrize("jump", [(5, 0, 0, 0), (0, 0.3, 0, 0), (0, 0, 0.3, 0), (0, 0, 0, 1)])
+def test_a_jump_of_the_pose_latches_and_undoes_even_an_earlier_verdict(robot, jump):
+    robot.drive("F[0,22](x > 0.1)")
+    assert robot.referee.report.verdict == "satisfied"
+    robot.pose = robot.pose + jump
+    assert robot.run(1) == "00000....." and not robot.gate.armed
+    outcome = robot.outcome
+    assert (outcome.code, outcome.monitor.jump, outcome.monitor.verdict) == ("pose_jump", "pose_jump", "pending")
+
+
+def test_a_jump_while_a_task_waits_for_arming_is_no_fault(robot):
+    robot.supervisor.submit(Goal("a", TASK, "F[0,22](x > 4.6)"))
+    robot.run(0.5)
+    robot.pose = np.array([0.2, 0.2, 0, 0])
+    robot.run(0.1)
+    robot.gate.arm(robot.now_s)
+    robot.run(31)
+    assert robot.outcome.succeeded
+
+
+def test_a_person_takes_over_without_a_word_from_the_tracker(robot):
+    robot.drive().driver.see_deadman(True)
+    assert set(robot.run(1)) == {"."} and robot.outcome.code == "intervention"
+    assert [(stop.time_s, stop.code) for stop in robot.outcome.stops] == [(1.0, "intervention")]
+    assert robot.gate.arm(robot.now_s) == [Stop(Reason.INTERVENTION)] and not robot.gate.armed
+
+
+def test_a_person_may_drive_between_tasks_and_the_next_waits_for_them(robot):
+    robot.gate.arm(robot.now_s)
+    robot.driver.see_deadman(True)
+    robot.supervisor.submit(Goal("a", TASK))
+    assert set(robot.run(1)) == {"."} and robot.gate.armed and robot.supervisor.missing(robot.now_s) == ["arming"]
+    robot.driver.see_deadman(False)
+    assert robot.run(1).endswith("mmm")
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,6 @@ import pytest
 import rclpy
 import yaml
 from ament_index_python import get_package_prefix, get_package_share_path
-from geometry_msgs.msg import Twist
-from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
@@ -22,6 +20,7 @@ from std_srvs.srv import SetBool
 
 from logic_vla.action import RunTask
 from logic_vla.msg import TrackerStatus
+from logic_vla.nodes.robot_messages import COMMAND_TYPES, POSE_TYPES
 
 PROGRAMS = Path(get_package_prefix("logic_vla"), "lib", "logic_vla")
 CONFIGS = get_package_share_path("logic_vla") / "config"
@@ -40,8 +39,9 @@ class Stack:
     def __init__(self, folder, cleanup, robot, sections, arguments):
         self.folder, self.cleanup, self.domain, self.processes = folder, cleanup, next(DOMAINS), {}
         # A busy machine may stall any process. tests/robot checks the timeouts themselves.
-        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text()) | sections
+        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text())
         config["timeouts"] = {"pose_s": 2, "camera_s": 3, "scan_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
+        config |= {name: config.get(name, {}) | changes for name, changes in sections.items()}
         (folder / "robot.yaml").write_text(yaml.safe_dump(config))
         request = json.dumps({"config": str(folder / "robot.yaml"), **arguments})
         table = self.run_program(TABLE_PROGRAMS[robot], request)
@@ -56,8 +56,9 @@ class Stack:
         cleanup.callback(self.node.destroy_node)
         self.executor = SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
-        self.commands = self._record(Twist, config["topics"]["cmd_vel"])
-        self.poses = self._record(Odometry, config["topics"]["pose"])
+        topics = config["topics"]
+        self.commands = self._record(COMMAND_TYPES[topics.get("cmd_vel_type", "Twist")], topics["cmd_vel"])
+        self.poses = self._record(POSE_TYPES[topics["pose_type"]], topics["pose"])
         self.statuses = self._record(TrackerStatus, "/logic_vla/tracker_status")
         self.feedback = []
         self.tasks = ActionClient(self.node, RunTask, f"{self.prefix}/logic_vla/run_task")
@@ -81,6 +82,10 @@ class Stack:
             process = self.processes[program] = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         self.cleanup.callback(process.wait)
         self.cleanup.callback(process.kill)
+
+    def switch_robot_on(self):
+        """Without sim:=true, the simulated robot plays the real one on its topics."""
+        self.start(**{**self.table["tracker"], "program": "simulator"})
 
     def kill(self, program):
         self.processes.pop(program).kill()

@@ -6,10 +6,6 @@ TASK = "Navigate to the cabinets."
 RIGHT_LEFT = "G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y > 0)"
 
 
-def switch_robot_on(stack):
-    stack.start(**{**stack.table["tracker"], "program": "simulator"})
-
-
 def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoint(launch):
     task, spec = "1.0", "[0, 5]: \"a\" 'b' \\n # $(c) {d} := ◇ 🤖\n"
     with launch(task=task, spec=spec) as stack:
@@ -23,7 +19,7 @@ def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoi
         assert [value.string_value for value in values] == [task, spec]
         stack.until(lambda: "Outcome: refused." in stack.log("prompt"))
 
-        switch_robot_on(stack)
+        stack.switch_robot_on()
         stack.until(lambda: ["simulation" in blocker for blocker in stack.statuses[-1].blockers] == [True])
         reply = stack.arm()
         assert not reply.success and "allow_sim_checkpoint:=true" in reply.message
@@ -35,7 +31,7 @@ def test_says_what_it_needs_keeps_text_as_text_and_refuses_a_simulation_checkpoi
 
 def test_a_queued_task_waits_for_arming_and_takes_the_other_route(launch):
     with launch(task=TASK, spec=RIGHT_LEFT, allow_sim_checkpoint="true") as stack:
-        switch_robot_on(stack)
+        stack.switch_robot_on()
         stack.until(lambda: "Waiting for arming (call /logic_vla/arm with true)." in stack.log("prompt"))
         stack.watch(10)
         assert stack.commands == [] and not stack.statuses[-1].armed

@@ -2,9 +2,13 @@
 
 import pytest
 from action_msgs.msg import GoalStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
+from nav_msgs.msg import Path
+from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
 TASK = "Navigate to the cabinets."
 LEFT_RIGHT = "G[0,30](1.3 < x < 1.9 -> y > 0) and G[0,30](3.2 < x < 3.6 -> y < 0)"
@@ -111,17 +115,27 @@ def test_one_press_latches_until_rearmed(stack, topic, code):
     stack.wait(goal.cancel_goal_async())
 
 
-@pytest.mark.parametrize("program", ["monitor", "prompt"])
-def test_a_killed_node_stops_and_disarms_the_robot_and_so_does_its_return(stack, program):
-    start_moving(stack)
-    stack.kill(program)
-    stack.until(lambda: not stack.watch(5))
-    assert stack.commands[-1] == Twist()
-    # The kill can stall the middleware's other topics for some seconds, and their silence may be noticed first.
-    stack.until(lambda: not stack.statuses[-1].armed)
-    stack.until(lambda: stack.log("tracker").endswith(" is silent.\n"))
+def test_the_deadman_silences_the_tracker_and_is_logged_as_an_intervention(stack):
+    joystick = stack.node.create_publisher(Joy, "/sim/joy", 1)
+    diagnostics = stack._record(DiagnosticArray, "/diagnostics")
+    stack.until(lambda: joystick.get_subscription_count() and diagnostics)
+    goal = start_moving(stack)
+    joystick.publish(Joy(buttons=[1] * 20))
+    result = stack.wait(goal.get_result_async()).result
+    assert stack.watch(8) == [] and stack.commands[-1] != Twist()
+    assert (result.outcome, [stop.code for stop in result.stops]) == ("intervention", ["intervention"])
+    assert "intervention: a person holds the joystick's deadman" in stack.log("tracker")
+    told = [array.status[0] for array in diagnostics if array.status[0].name == "logic_vla: tracker"][-1]
+    assert (told.level, told.values[0].value) == (DiagnosticStatus.ERROR, "intervention")
+    joystick.publish(Joy())
 
-    stack.until(lambda: stack.arm().success)
-    stack.start(**stack.table[program])
-    stack.until(lambda: f"Disarmed: the {program} node was restarted" in stack.log("tracker").splitlines()[-1])
-    assert stack.watch(5) == [] and not stack.statuses[-1].armed
+
+def test_rviz_gets_the_paths_and_the_verdict_in_the_poses_frame(stack):
+    driven, planned = (stack._record(Path, f"/logic_vla/{name}_path") for name in ("driven", "planned"))
+    markers = stack._record(MarkerArray, "/logic_vla/markers")
+    goal = start_moving(stack)
+    stack.until(lambda: markers and planned and driven and 10 < len(driven[-1].poses) < 100)
+    stack.wait(goal.cancel_goal_async())
+    assert {driven[-1].header.frame_id, markers[-1].markers[-1].header.frame_id} == {"odom"}
+    assert driven[-1].poses[0].pose.position.x < driven[-1].poses[-1].pose.position.x
+    assert len(planned[-1].poses) == 30 and markers[-1].markers[-1].text.startswith("pending")

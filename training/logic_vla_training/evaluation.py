@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from logic_vla.data.runs import EpisodeResult
 from logic_vla.errors import InputError
-from logic_vla_sim.rollout import Rollouts, Trial
+from logic_vla_sim.rollout import Rollouts, Trial, check_latency
 from logic_vla_sim.scenes import get_scene
 from logic_vla_sim.warehouse.drone import SimulatedDrone
 from logic_vla_training.entries import Entry, Split
@@ -42,11 +42,13 @@ class Evaluation:
     candidates: int | None = None  # None takes the scene's
     base_candidates: int = 1
     repair: bool = True
+    braking: bool = True
 
     def scores(self, splits: Sequence[Split]) -> list[SplitScore]:
         """Every trial has a start of its own, which the policy and the base share."""
         if self.wrong_images and self.scene != "warehouse":
             raise InputError(f"--wrong-images shows another warehouse, so it is not for the {self.scene}.")
+        check_latency(get_scene(self.scene), self.latency_s)
         rollouts = self._open(self.candidates)
         is_blind = rollouts.policy.card.formulas is None
         if is_blind and not self.with_base:
@@ -85,7 +87,8 @@ class Evaluation:
         return [run.result for run in rollouts.run([self._trial(*trial) for trial in trials], conditioned)]
 
     def _open(self, candidates: int | None) -> Rollouts:
-        return Rollouts.of(self.source.policy(), get_scene(self.scene), self.latency_s, False, candidates, self.repair)
+        policy, scene = self.source.policy(), get_scene(self.scene)
+        return Rollouts.of(policy, scene, self.latency_s, False, candidates, self.repair, self.braking)
 
     def _trial(self, entry: Entry, number: int) -> Trial:
         trial = entry.trial(self.scene, number, self.seed)

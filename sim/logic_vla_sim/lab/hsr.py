@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logic_vla.data.poses import Floats, rotate, wrap_angle
+from logic_vla_sim.barrier import Barrier
 from logic_vla_sim.lab import layout
 from logic_vla_sim.lab.model import build_model
 from logic_vla_sim.localisation import PoseError
@@ -37,6 +38,7 @@ class SimulatedHsr:
         self._error = PoseError(_WANDER, _JITTER, rng)
         self._scan_noise = rng.spawn(1)[0]
         self._due_s = 0.0
+        self._barrier: Barrier | None = None
         self._touching = self._collided = False
 
     def step(self, velocity_body: Floats, duration_s: float) -> None:
@@ -50,6 +52,8 @@ class SimulatedHsr:
         for _ in range(round((self._due_s - self._data.time) / self._model.opt.timestep)):
             mujoco.mj_step(self._model, self._data)
             self._touching |= self._data.ncon > 0
+        if self._barrier:
+            self._touching |= self._barrier.distance_m(self.true_pose()) < layout.ROBOT_RADIUS_M
         self._collided |= self._touching
         self._error.advance(duration_s)
 
@@ -64,7 +68,10 @@ class SimulatedHsr:
 
     def scan(self) -> Floats:
         mujoco.mj_kinematics(self._model, self._data)
-        return _LASER.points(self._model, self._data, self.true_pose(), self._scan_noise)
+        return _LASER.points(self._model, self._data, self.true_pose(), self._scan_noise, self._barrier)
+
+    def block_the_way(self) -> None:
+        self._barrier = Barrier.ahead(self.true_pose(), self._data.qvel, layout.ROBOT_RADIUS_M)
 
     def bumper_pressed(self) -> bool:
         return self._touching

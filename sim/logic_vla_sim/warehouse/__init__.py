@@ -4,6 +4,7 @@ from functools import partial
 
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits
+from logic_vla.runtime.watchdog import Timeouts
 from logic_vla_sim.scenes import Scene
 from logic_vla_sim.warehouse import airframe
 from logic_vla_sim.warehouse.camera import FIELD_OF_VIEW_DEG, TILT_DOWN_DEG
@@ -28,6 +29,7 @@ def warehouse(number: int) -> Scene:
             max_yaw_rate_radps=airframe.MAX_YAW_RATE_RADPS,
             max_acceleration_mps2=6.0,
             max_yaw_acceleration_radps2=4.0,
+            braking_s=0.25,
         ),
         gains=Gains(preview_s=0.4),
         selection=Selection(margin_m=0.25, radius_m=0.3, clearance_m=0.5, agreement_m=0.25, bend_m=1.2, memory_s=6.0),
@@ -36,4 +38,5 @@ def warehouse(number: int) -> Scene:
         floor_plan=get_layout(number).floor_plan,
         make_simulator=partial(SimulatedDrone, number),
         record_demo=partial(record_demo, number),
+        timeouts=Timeouts(pose_s=0.2),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logic_vla.data.poses import Floats
+from logic_vla_sim.barrier import Barrier
 from logic_vla_sim.localisation import PoseError
 from logic_vla_sim.rendering import mujoco
 from logic_vla_sim.warehouse import airframe
@@ -41,16 +42,21 @@ class Drone(ABC):
         self._error = PoseError(POSE_WANDER, POSE_JITTER, rng)
         self._scan_noise = rng.spawn(1)[0]
         self._due_s = self._flown_s = 0.0
+        self._barrier: Barrier | None = None
+        self._velocity = np.zeros(3)  # over the last step
         self._touching = self._collided = False
         self._hover_at(np.array([*position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)]))
 
     def step(self, velocity_body: Floats, duration_s: float) -> None:
-        command = np.asarray(velocity_body, np.float64)
+        command, before = np.asarray(velocity_body, np.float64), self._placement()[:3].copy()
         self._due_s += duration_s
         self._touching = False
         for _ in range(round((self._due_s - self._flown_s) / airframe.CONTROLLER_PERIOD_S)):
             self._touching |= self._fly_one_period(command)
             self._flown_s += airframe.CONTROLLER_PERIOD_S
+        self._velocity = (self._placement()[:3] - before) / max(duration_s, airframe.CONTROLLER_PERIOD_S)
+        if self._barrier:
+            self._touching |= self._barrier.distance_m(self._placement()) < airframe.RADIUS_M
         self._collided |= self._touching
         self._error.advance(duration_s)
 
@@ -61,7 +67,12 @@ class Drone(ABC):
         return self.image_from(self.true_pose())
 
     def scan(self) -> Floats:
-        return _DEPTH_CAMERA.points(*_standing_still(self.layout.number), self.true_pose(), self._scan_noise)
+        return _DEPTH_CAMERA.points(
+            *_standing_still(self.layout.number), self.true_pose(), self._scan_noise, self._barrier
+        )
+
+    def block_the_way(self) -> None:
+        self._barrier = Barrier.ahead(self.true_pose(), self._velocity, airframe.RADIUS_M)
 
     def bumper_pressed(self) -> bool:
         return self._touching
