@@ -80,10 +80,17 @@ class Rollout:
     def save(self, folder: Path) -> None:
         with replacing(folder) as draft:
             draft.mkdir()
-            rows = np.column_stack([self.times_s, self.true_poses])
-            header = ",".join(["time", *POSE_SIGNALS])
-            np.savetxt(draft / "trace.csv", rows, f"%.{TRACE_DECIMALS}f", ",", header=header, comments="")
-            (draft / "result.json").write_text(self.result.model_dump_json(indent=1) + "\n", encoding="utf-8")
+            write_trace(draft / "trace.csv", self.times_s, self.true_poses)
+            write_model(draft / "result.json", self.result)
+
+
+def write_trace(path: Path, times_s: Floats, poses: Floats) -> None:
+    header = ",".join(["time", *POSE_SIGNALS])
+    np.savetxt(path, np.column_stack([times_s, poses]), f"%.{TRACE_DECIMALS}f", ",", header=header, comments="")
+
+
+def write_model(path: Path, model: BaseModel) -> None:
+    path.write_text(model.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def episode_folder(run: Path, index: int) -> Path:
