@@ -34,6 +34,14 @@ class Learned(NamedTuple):
     epsilon: float  # with probability 1 - delta, no policy is better by more than this
 
 
+class _Model(NamedTuple):
+    counts: NDArray[np.int64]  # (places, actions, outcomes): for the world's states, since the machine is known
+    tries: NDArray[np.int64]  # (places, actions)
+    chances: Floats  # estimated, and shaped like the product's
+    errors: Floats
+    delta: float
+
+
 def reduction(world: World, formula: ltl.Formula) -> FiniteHorizon:
     kind, horizon, _ = classification(formula)
     if kind != "finitary":
@@ -43,22 +51,21 @@ def reduction(world: World, formula: ltl.Formula) -> FiniteHorizon:
 
 def learn(reduced: FiniteHorizon, samples: int, rng: np.random.Generator, delta: float = 0.1) -> Learned:
     problem = reduced.problem
-    counts = _explored(problem, reduced.steps, samples, rng, delta)
-    chances, errors = _model(problem, counts, delta)
-    doubt = action_values(problem, chances, errors)[0].max()
-    return Learned(greedy(action_values(problem, chances, problem.rewards)), min(2 * doubt, 1.0))
+    counts = np.zeros((problem.places.max() + 1, *problem.chances.shape[1:]), np.int64)
+    model = _Model(counts, counts.sum(axis=2), np.zeros_like(problem.chances), np.zeros_like(problem.chances), delta)
+    _explore(problem, model, reduced.steps, samples, rng)
+    doubt = _refit(problem, model)[0].max()
+    return Learned(greedy(action_values(problem, model.chances, problem.rewards)), min(2 * doubt, 1.0))
 
 
 @njit(cache=True)
-def _explored(problem: Product, steps: int, samples: int, rng: np.random.Generator, delta: float) -> NDArray[np.int64]:
-    """Counts are kept for the world's states, since the machine is known. It plans again when one has doubled."""
+def _explore(problem: Product, model: _Model, steps: int, samples: int, rng: np.random.Generator) -> None:
+    """It plans again whenever a count has doubled."""
     successors, chances, places, outputs = problem.successors, problem.chances, problem.places, problem.outputs
-    counts = np.zeros((places.max() + 1, *successors.shape[1:]), np.int64)
-    tries = np.zeros(counts.shape[:2], np.int64)
-    is_stale = True
+    counts, tries, is_stale = model.counts, model.tries, True
     while samples > 0:
         if is_stale:
-            doubts, is_stale = action_values(problem, *_model(problem, counts, delta)), False
+            doubts, is_stale = _refit(problem, model), False
         state = 0
         for _ in range(min(steps, samples)):
             samples -= 1
@@ -70,25 +77,20 @@ def _explored(problem: Product, steps: int, samples: int, rng: np.random.Generat
             state = successors[state, action, index]
             if outputs[state] != 0:
                 break
-    return counts
 
 
 @njit(cache=True)
-def _model(problem: Product, counts: NDArray[np.int64], delta: float) -> tuple[Floats, Floats]:
-    """Each step's estimated chances, and their error. What was never tried is taken to stay in its place."""
-    places, actions, outcomes = counts.shape
-    errors, tries = np.empty((places, actions)), counts.sum(axis=2)
-    for place in range(places):
-        for action in range(actions):
-            errors[place, action] = _error(tries[place, action], places, actions, delta)
-    chances, step_errors = np.zeros(problem.chances.shape), np.empty(problem.chances.shape)
+def _refit(problem: Product, model: _Model) -> Floats:
+    """Returns the largest sum of errors after each action. What was never tried is taken to stay in its place."""
+    places, actions, outcomes = model.counts.shape
     for state, place in enumerate(problem.places):
         for action in range(actions):
+            tries = model.tries[place, action]
+            error = _error(tries, places, actions, model.delta)
             for index in range(outcomes):
-                count = counts[place, action, index] if tries[place, action] else index == outcomes - 1
-                chances[state, action, index] = count / max(tries[place, action], 1)
-                step_errors[state, action, index] = errors[place, action]
-    return chances, step_errors
+                chance = model.counts[place, action, index] / tries if tries else 1.0 * (index == outcomes - 1)
+                model.chances[state, action, index], model.errors[state, action, index] = chance, error
+    return action_values(problem, model.chances, model.errors)
 
 
 @njit(cache=True)
