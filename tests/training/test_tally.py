@@ -22,3 +22,8 @@ def test_the_interval_for_no_failure_has_its_closed_form():
     tally = Tally.of([result(1, True)] * 15)
     assert tally.intervals["passed"] == pytest.approx((0.025 ** (1 / 15), 1))
     assert tally.intervals["collided"] == pytest.approx((0, 1 - 0.025 ** (1 / 15)))
+
+
+def test_the_certified_rate_counts_an_aborted_trial_as_a_failure():
+    assert Tally.of([result(1, True)] * 15).lower_bound == pytest.approx(0.05 ** (1 / 15))
+    assert Tally.of([result(1, True), result(1, False, collided=True)]).lower_bound == pytest.approx(1 - 0.95**0.5)

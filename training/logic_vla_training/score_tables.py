@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
+from logic_vla.report.confidence import percent
 from logic_vla_training.evaluation import Comparison, SplitScore
 from logic_vla_training.tally import Tally
 
@@ -44,6 +45,7 @@ def _summary(score: SplitScore) -> Table:
         "Collided": "collided",
     }.items():
         table.add_row(label, *(_share(tally, count) for tally in tallies.values()))
+    table.add_row("Certified rate", *(f"at least {percent(tally.lower_bound)}" for tally in tallies.values()))
     repaired = (tally.plans.get("repaired", 0) / max(1, sum(tally.plans.values())) for tally in tallies.values())
     table.add_row("Chunks repaired", *(f"{share:.1%}" for share in repaired))
     table.add_row("Mean robustness", *map(_mean, tallies.values()))

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from scipy import stats
 
 from logic_vla.data.runs import EpisodeResult
-
-CONFIDENCE = 0.95
+from logic_vla.report.certificates import was_aborted
+from logic_vla.report.confidence import CONFIDENCE, lower_bound
 
 Interval = tuple[float, float]
 
@@ -31,6 +31,7 @@ class Tally(BaseModel, frozen=True):
     # Clopper-Pearson's for each count's share, and Student's for the mean robustness. The entries are fixed, so these
     # cover other starts and noise, not other formulas.
     intervals: dict[str, Interval]
+    lower_bound: float  # one-sided, on the rate satisfied, with aborted trials as failures
 
     @staticmethod
     def of(results: Sequence[EpisodeResult]) -> "Tally | None":
@@ -49,4 +50,9 @@ class Tally(BaseModel, frozen=True):
             intervals["robustness"] = margins.mean() - reach, margins.mean() + reach
         robustness = Robustness(mean=margins.mean(), deviation=margins.std(), least=margins.min())
         plans = Counter(plan.source for result in results for plan in result.plans)
-        return Tally(trials=trials, plans=plans, robustness=robustness, intervals=intervals, **counts)
+        bound = lower_bound(
+            sum(result.verdict == "satisfied" and not was_aborted(result) for result in results), trials
+        )
+        return Tally(
+            trials=trials, plans=plans, robustness=robustness, intervals=intervals, lower_bound=bound, **counts
+        )
