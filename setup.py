@@ -9,5 +9,8 @@ setup(
         "logic_vla_sim": "sim/logic_vla_sim",
         "logic_vla_training": "training/logic_vla_training",
     },
-    package_data={"": ["py.typed", "*.lark", "*.jinja", "entries/*.yaml"], "logic_vla": ["checkpoints/*/*"]},
+    package_data={
+        "": ["py.typed", "*.lark", "*.jinja", "entries/*.yaml"],
+        "logic_vla": ["checkpoints/*/*", "agents/*/*/*"],
+    },
 )

@@ -107,7 +107,8 @@ class Release(Binary):
     """`right` holds up to and at the first step where `left` does, or for ever."""
 
 
-TRUE, FALSE = Truth(True), Truth(False)
+TRUE: Formula = Truth(True)
+FALSE: Formula = Truth(False)
 
 
 def subformulas(formula: Formula) -> Iterator[Formula]:

@@ -1,5 +1,6 @@
 """Moore machines that read a run and output +1 once it must satisfy a formula, -1 once it cannot, and otherwise 0."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -68,6 +69,16 @@ def moore_machine(
         (good.astype(np.int8) - bad)[kept],
         tuple(TRUE if good[state] else FALSE if bad[state] else formulas[state] for state in kept),
     )
+
+
+def steps_to_pass(machine: MooreMachine) -> NDArray[np.intp]:
+    """For each state, the fewest letters that lead to the output +1. It is 0 too where none do."""
+    reached, steps = machine.outputs == 1, np.zeros(len(machine.outputs), np.intp)
+    for count in itertools.count(1):
+        if not (nearer := reached[machine.transitions].any(axis=1) & ~reached).any():
+            break
+        steps[nearer], reached = count, reached | nearer
+    return steps
 
 
 def _explore(formula: Formula, letters: Sequence[Letter], limit: int) -> tuple[list[Formula], NDArray[np.intp]]:

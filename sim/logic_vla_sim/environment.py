@@ -1,4 +1,4 @@
-"""The scenes as Gymnasium environments. Importing this registers logic_vla/Lab-v0 and logic_vla/Warehouse-v0."""
+"""The scenes as Gymnasium environments. Importing this registers Lab, Warehouse, GridWorld and FlatWorld."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ Observation = dict[str, Any]
 Info = dict[str, Any]
 
 _POSE_BOUNDS = np.array([100, 100, 100, np.pi], np.float32)  # far beyond any scene's walls
+_MISSION_ENV = "logic_vla_sim.missions.environment:MissionEnv"
 
 
 class SceneEnv(gymnasium.Env[Observation, NDArray[np.float32]]):
@@ -130,3 +131,5 @@ def _judge(formula: stl.Formula, poses: list[Floats], finished: bool) -> stl.Sta
 
 gymnasium.register("logic_vla/Lab-v0", f"{__name__}:SceneEnv", kwargs={"scene": "lab"})
 gymnasium.register("logic_vla/Warehouse-v0", f"{__name__}:SceneEnv", kwargs={"scene": "warehouse"})
+gymnasium.register("logic_vla/GridWorld-v0", _MISSION_ENV, kwargs={"scene": "gridworld"})
+gymnasium.register("logic_vla/FlatWorld-v0", _MISSION_ENV, kwargs={"scene": "flatworld"})

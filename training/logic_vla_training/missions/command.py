@@ -1,12 +1,29 @@
-"""logic-vla mission"""
+"""logic-vla train-mission"""
 
+import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from logic_vla.errors import InputError
+from logic_vla.errors import needs_extra
+from logic_vla_sim.commands import JsonOption
+from logic_vla_training.commands import RunOption
 
 
-def mission(formula: Annotated[str, typer.Argument(help="An LTL formula.")]) -> None:
-    """Carry out an LTL mission in a simulated scene."""
-    raise InputError("No mission agent ships yet.")
+def train_mission(
+    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, such as training/recipes/missions/gridworld.yaml.")],
+    out: RunOption = None,
+    method: Annotated[
+        str | None,
+        typer.Option(help="subgoals, the default, or paper-ordered, paper-avoidance, known-ordered, known-avoidance."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a mission agent or the warehouse's grounder, or go on with an interrupted run."""
+    with needs_extra("train"):
+        from logic_vla_training.missions.pipeline import trained
+        from logic_vla_training.missions.recipe import load_recipe
+
+    folder = trained(load_recipe(recipe), method, out or Path("runs") / "missions" / recipe.stem)
+    print(json.dumps({"agent": str(folder)}) if as_json else f"The agent is in {folder}")

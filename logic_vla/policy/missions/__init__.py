@@ -1,0 +1,1 @@
+"""Agents for LTL missions, and the grounders that tell them which symbol holds. See docs/missions.md."""
