@@ -30,10 +30,11 @@ function(install_script name module)
   install(PROGRAMS ${script} DESTINATION lib/${PROJECT_NAME})
 endfunction()
 
-foreach(name camera monitor policy prompt tracker launch_table)
+foreach(name camera monitor policy prompt tracker launch_table keyboard recorder teleop teleop_table)
   install_script(${name} logic_vla.nodes.${name})
 endforeach()
 install_script(simulator logic_vla_sim.node)
+install_script(scripted_driver logic_vla_sim.scripted_driver)
 install_script(drone_launch_table logic_vla_sim.drone_launch_table)
 install_script(logic-vla logic_vla.cli.main)
 

@@ -35,6 +35,20 @@ gains:
   window_s: 0.5
   preview_s: 0.2
 
+# Places in sensor_msgs/Joy. These are the DualShock 4's, as the HSR's own joystick node reads it.
+joystick:
+  # L1.
+  deadman_buttons: [4]
+  # The left stick, and the right one.
+  forward_axis: 1
+  left_axis: 0
+  turn_axis: 3
+  # Triangle, cross and circle. Centre the sticks first: with these buttons, the HSR's own node moves the arm.
+  start_button: 2
+  keep_button: 0
+  discard_button: 1
+  timeout_s: 0.3
+
 # base_range_sensor_link, from base_link.
 scanner:
   position_m: [0.1675, 0.0, 0.1844]

@@ -25,12 +25,14 @@ ARGUMENTS = {
 }
 
 
-def describe(config: str, table_program: str, **own_arguments: tuple[str, str]) -> LaunchDescription:
+def describe(
+    config: str, table_program: str, arguments: dict[str, tuple[str, str]] = ARGUMENTS, **more: tuple[str, str]
+) -> LaunchDescription:
     """`config` is a file in the package's config folder. Each argument is a default and a description."""
     config_argument = str(get_package_share_path("logic_vla") / "config" / config), "Topics, limits, gains and timeouts"
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in {**ARGUMENTS, "config": config_argument, **own_arguments}.items()
+        for name, (default, description) in {**arguments, "config": config_argument, **more}.items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=_processes, args=[table_program])])
 

@@ -10,13 +10,28 @@ from importlib.metadata import entry_points
 
 import typer
 
+from logic_vla.cli.certify import certify
 from logic_vla.cli.check import check
+from logic_vla.cli.doctor import doctor
 from logic_vla.cli.import_bag import import_bag
+from logic_vla.cli.learnability import learnability
 from logic_vla.cli.monitor import monitor
+from logic_vla.cli.record import record
 from logic_vla.cli.serve import serve
+from logic_vla.cli.trials import trials
 from logic_vla.errors import InputError
 
-_BUILT_IN: list[Callable[..., None]] = [check, monitor, serve, import_bag]
+_BUILT_IN: list[Callable[..., None]] = [
+    check,
+    monitor,
+    certify,
+    learnability,
+    serve,
+    doctor,
+    record,
+    import_bag,
+    trials,
+]
 
 
 def build_app() -> typer.Typer:

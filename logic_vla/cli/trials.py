@@ -37,7 +37,7 @@ def trials(
     if source.is_dir():
         if out or sim or max_trials:
             raise InputError(f"{source} is a folder. To run or resume, give the campaign's file, and --out {source}.")
-        folder = _review(source, {include: None} | {exclude: reason.strip()})
+        folder: TrialFolder | None = _review(source, {include: None} | {exclude: reason.strip()})
     elif out is None or exclude is not None or include is not None:
         raise InputError(
             f"{source} is not a folder. A campaign's file needs --out, and takes no --exclude or --include."

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from logic_vla.data.pairing import StampedImages
 from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import IMAGE_KINDS, POSE_KINDS, read_image, read_pose, seconds
 from logic_vla.errors import InputError, choices_hint
@@ -43,8 +44,9 @@ class Bag:
         table = np.array(rows)
         return Poses(table[:, 1], table[:, 2:], frames.pop())
 
-    def images(self, topic: str | None) -> Iterator[tuple[float, NDArray[np.uint8]]]:
-        return ((stamp_s, read_image(message)) for _, stamp_s, message in self._read(topic, IMAGE_KINDS, "image"))
+    def images(self, topic: str | None) -> StampedImages:
+        messages = self._read(topic, IMAGE_KINDS, "image")
+        return ((stamp_s, partial(read_image, message)) for _, stamp_s, message in messages)
 
     def _read(self, topic: str | None, kinds: Collection[str], role: str) -> Iterator[tuple[float, float, Any]]:
         """When each message was recorded, its stamp, and the message."""

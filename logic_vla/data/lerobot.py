@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ class LeRobotDataset:
             self._info = _Info.model_validate_json((folder / "meta" / "info.json").read_bytes())
             if not self._info.codebase_version.startswith("v3."):
                 raise InputError(f"it is {self._info.codebase_version}. Convert it to v3.0 with lerobot's script.")
-            self.camera, self._pose = self._find_camera(camera), pose
+            self._given_camera, self._pose = camera, pose
             self._columns = self._find_columns(columns)
             whole = map(parquet.read_table, sorted(folder.glob("meta/episodes/*/*.parquet")))
             tables = (table.select([name for name in table.column_names if "stats/" not in name]) for table in whole)
@@ -73,6 +74,11 @@ class LeRobotDataset:
             self.tasks: list[str] = [row["tasks"][0] for row in self._episodes]
             self.lengths: list[int] = [row["length"] for row in self._episodes]
         self.longest_s = (max(self.lengths) - 1) / self._info.fps
+
+    @cached_property
+    def camera(self) -> str:
+        with self._naming():
+            return self._find_camera(self._given_camera)
 
     def episode(self, number: int) -> Episode:
         with self._naming(number):

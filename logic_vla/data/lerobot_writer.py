@@ -54,7 +54,7 @@ class DatasetWriter:
         except pyarrow.ArrowException as error:
             raise InputError(f"The dataset {folder} is damaged: {error}") from error
         if missing := set(range(len(self._rows))) - {row["episode_index"] for row in self._rows}:
-            raise InputError(f"{folder} has lost episode {min(missing)}. Import the bags into a new dataset.")
+            raise InputError(f"{folder} has lost episode {min(missing)}. Add to a new dataset.")
         if self._rows:
             self._write_totals()
 
@@ -185,7 +185,7 @@ def writing_dataset(folder: Path) -> Iterator[DatasetWriter]:
             folder.is_file() or any(path.is_file() and path.suffix != ".partial" for path in folder.rglob("*"))
         ):
             raise InputError(
-                f"{folder} holds other files, or a dataset that another program made. Choose another --out."
+                f"{folder} holds other files, or a dataset that another program made. Choose another folder."
             )
         with _durably(mark) as draft:
             draft.write_text(_MARK, encoding="utf-8")

@@ -1,6 +1,6 @@
 """Pairs a camera's images with poses, by their stamps, at an even rate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ _MOVED_M, _TURNED_RAD = 0.05, 0.1
 _AT_REST_S = 1.0  # kept before the first motion and after the last
 
 Image = NDArray[np.uint8]
+StampedImages = Iterable[tuple[float, Callable[[], Image]]]  # each is decoded only if it is wanted
 
 
 def moving_span(stamps_s: Floats, poses: Floats) -> tuple[float, float]:
@@ -30,7 +31,7 @@ def moving_span(stamps_s: Floats, poses: Floats) -> tuple[float, float]:
 
 
 def paired(
-    images: Iterable[tuple[float, Image]], stamps_s: Floats, poses: Floats, period_s: float, *, trim: bool
+    images: StampedImages, stamps_s: Floats, poses: Floats, period_s: float, *, trim: bool
 ) -> Iterator[tuple[Image, Floats]]:
     """At each period, the nearest image and the pose at that very time. Raises InputError at a gap in either."""
     if not np.isfinite(poses).all():
@@ -60,4 +61,4 @@ def paired(
                 f"it has no images around {time_s - stamps_s[0]:.1f} s after the first pose. "
                 "Did the camera stall, or does it stamp by another clock?"
             )
-        yield min(near, key=lambda image: abs(image[0] - time_s))[1], pose
+        yield min(near, key=lambda image: abs(image[0] - time_s))[1](), pose

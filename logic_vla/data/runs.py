@@ -38,6 +38,7 @@ class EpisodeResult(BaseModel, frozen=True):
     lower: float | None
     upper: float | None
     online_verdict: str | None  # from the poses that the robot saw
+    valid: bool = True  # neither the pose nor the clock jumped
     task_success: bool
     collided: bool
     stops: list[StopEvent]
@@ -46,7 +47,7 @@ class EpisodeResult(BaseModel, frozen=True):
     @property
     def passed(self) -> bool:
         """Whether it did the task, which a collision rules out, and met its formula if it had one."""
-        return self.task_success and self.verdict in ("satisfied", None)
+        return self.valid and self.task_success and self.verdict in ("satisfied", None)
 
     def warned(self) -> list[PlanEvent]:
         """The first plan with each warning."""

@@ -120,7 +120,7 @@ class TrialFolder:
 
     def save_trace(self, index: int, poses: Floats, period_s: float, *, suspect: bool = False) -> None:
         with replacing(self._trial(index) / (_SUSPECT if suspect else _TRACE)) as draft:
-            write_trace(draft, period_s * np.arange(len(poses)), poses)
+            write_trace(draft, period_s * np.arange(len(poses), dtype=np.float64), poses)
 
     def read_trace(self, index: int) -> Floats:
         return np.loadtxt(self._trial(index) / _TRACE, delimiter=",", skiprows=1, ndmin=2)[:, 1:]

@@ -31,7 +31,7 @@ class Display:
     def show(self, frame: str, task: Task, trace: list[Floats], chunk: Chunk | None, report: MonitorReport) -> None:
         header = Header(stamp=self._node.stamp(), frame_id=frame)
         driven = [pose for pose in trace[:: -(len(trace) // _MOST_POSES + 1)][::-1] if np.isfinite(pose).all()]
-        planned = chunk.waypoints if chunk and chunk.task_id == task.id else []
+        planned = list(chunk.waypoints) if chunk and chunk.task_id == task.id else []
         for publisher, poses in (self._driven, driven), (self._planned, planned):
             if publisher.get_subscription_count():
                 stamped = [PoseStamped(header=header, pose=bare_pose(task.measured(pose))) for pose in poses]

@@ -4,7 +4,7 @@ import json
 import secrets
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -45,7 +45,7 @@ class Process:
 
 def launch_table(arguments: dict[str, str], robot: Robot = HSR) -> list[Process]:
     options, config = _read(arguments, robot)
-    world = _validated(World, {"scene": robot.scene, "layout": arguments.get("layout") or "0"})
+    world = validated_arguments(World, {"scene": robot.scene, "layout": arguments.get("layout") or "0"})
     regions = _regions(arguments.get("regions", ""), robot, options, world)
     processes, environment = [], {}
     if not options.server:
@@ -54,24 +54,39 @@ def launch_table(arguments: dict[str, str], robot: Robot = HSR) -> list[Process]
         checkpoint = Path(arguments.get("checkpoint") or shipped_checkpoint(robot.scene)).expanduser()
         processes.append(Process("logic-vla", ["serve", f"--port={port}", f"--checkpoint={checkpoint}"], environment))
         options = options.model_copy(update={"server": f"ws://127.0.0.1:{port}"})
+    groups = {"run": options, "regions": regions, "world": world}
+    return processes + node_processes(NODES, config, groups, environment, sim=options.sim)
 
-    nodes, namespace, ros_arguments = list(NODES), "/logic_vla", ["--ros-args"]
-    if options.sim:
+
+def node_processes(
+    nodes: Sequence[str],
+    config: RobotConfig,
+    groups: Mapping[str, Settings],
+    environment: dict[str, str] | None = None,
+    *,
+    sim: bool,
+) -> list[Process]:
+    """Each gets the config and `groups` as parameters. `sim` adds the simulator, and moves every name under /sim."""
+    namespace, ros_arguments = "/logic_vla", ["--ros-args"]
+    if sim:
         nodes, namespace = [*nodes, "simulator"], SIM_PREFIX + namespace
         config = config.model_copy(update={"topics": config.topics.simulated()})
         for topic in "/rosout", "/parameter_events":
             ros_arguments += ["-r", f"{topic}:={SIM_PREFIX}{topic}"]
-    for group, settings in [*config, ("run", options), ("regions", regions), ("world", world)]:
+    for group, settings in [*config, *groups.items()]:
         if isinstance(settings, Settings):
             ros_arguments += _parameters(group, settings)
-    return processes + [Process(node, ros_arguments, environment, namespace) for node in nodes]
+    return [Process(node, ros_arguments, environment or {}, namespace) for node in nodes]
+
+
+def check_names(arguments: dict[str, str], known: Sequence[str]) -> None:
+    for name in arguments.keys() - known:  # a misspelt spec:= would otherwise drive without the formula
+        raise InputError(f"There is no launch argument {name!r}. {choices_hint(name, known)}")
 
 
 def _read(arguments: dict[str, str], robot: Robot) -> tuple[RunOptions, RobotConfig]:
-    known = (*_ARGUMENTS, "layout") if robot.layout_regions else _ARGUMENTS
-    for name in arguments.keys() - known:  # a misspelt spec:= would otherwise drive without the formula
-        raise InputError(f"There is no launch argument {name!r}. {choices_hint(name, known)}")
-    options = _validated(RunOptions, arguments)
+    check_names(arguments, (*_ARGUMENTS, "layout") if robot.layout_regions else _ARGUMENTS)
+    options = validated_arguments(RunOptions, arguments)
     if arguments.get("layout") and not options.sim:  # whoever forgot sim:=true expects no real robot to listen
         raise InputError("layout:= picks a simulated warehouse, so it needs sim:=true.")
     if options.spec and not options.task:
@@ -84,7 +99,7 @@ def _read(arguments: dict[str, str], robot: Robot) -> tuple[RunOptions, RobotCon
     return options, config
 
 
-def _validated(kind: type[S], arguments: dict[str, str]) -> S:
+def validated_arguments(kind: type[S], arguments: dict[str, str]) -> S:
     try:
         return kind.model_validate({name: value for name, value in arguments.items() if name in kind.model_fields})
     except ValidationError as error:
@@ -115,9 +130,13 @@ def _free_port() -> int:
         return probe.getsockname()[1]
 
 
-def main(robot: Robot = HSR) -> None:
+def print_table(table: Callable[[dict[str, str]], list[Process]]) -> None:
     """Takes the launch arguments as one JSON object, and prints the table as JSON."""
     try:
-        print(json.dumps([asdict(process) for process in launch_table(json.loads(sys.argv[1]), robot)]))
+        print(json.dumps([asdict(process) for process in table(json.loads(sys.argv[1]))]))
     except InputError as error:
         sys.exit(str(error))
+
+
+def main(robot: Robot = HSR) -> None:
+    print_table(lambda arguments: launch_table(arguments, robot))

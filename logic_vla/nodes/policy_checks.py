@@ -16,7 +16,7 @@ from logic_vla import stl
 from logic_vla.data.poses import POSE_SIGNALS, Floats
 from logic_vla.errors import InputError, validation_summary
 from logic_vla.nodes.config import RobotConfig
-from logic_vla.report.findings import Finding
+from logic_vla.report.findings import Finding, Grade
 from logic_vla.runtime.admission import admit, named_regions
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.proposal import Observation
@@ -98,7 +98,7 @@ class PolicyCheck:
             remedy = "Fine-tune it on this robot's demos."
             if not self.allow_sim_checkpoint:
                 remedy += " Or accept it: --allow-sim-checkpoint here, allow_sim_checkpoint:=true at the launch."
-            status = "warn" if self.allow_sim_checkpoint else "fail"
+            status: Grade = "warn" if self.allow_sim_checkpoint else "fail"
             yield Finding(status, _SUBJECT, "fit", "It was trained only in simulation.", remedy)
         spans = card.formulas.thresholds if card.formulas else {}
         if spans and ("z" in spans) != (flies := self.config.limits.max_climb_mps > 0):

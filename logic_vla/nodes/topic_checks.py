@@ -8,7 +8,7 @@ import numpy as np
 
 from logic_vla.nodes.config import SIM_PREFIX, CommandType, ImageType, PoseType, RobotConfig, ScanType
 from logic_vla.nodes.survey import Heard, Survey, Wanted
-from logic_vla.report.findings import Finding
+from logic_vla.report.findings import Finding, Grade
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 
 _KINDS = {"pose": PoseType, "image": ImageType, "scan": ScanType, "cmd_vel": CommandType}
@@ -122,7 +122,7 @@ def _clock(topic: Heard, survey: Survey, config: RobotConfig) -> Finding:
     remedy = "Synchronise this machine with the robot, by chrony or PTP. If they are, the driver or the link is slow."
     if "/clock" in survey.graph and abs(age_s) > 60:
         remedy = "They look like a simulator's /clock. Have it stamp with the system's time."
-    status = "fail" if abs(age_s) > timeout_s else "warn"
+    status: Grade = "fail" if abs(age_s) > timeout_s else "warn"
     return Finding(status, name, "clock", f"Its {text}, where timeouts.{setting} is {timeout_s:g}.", remedy)
 
 

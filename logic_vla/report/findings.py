@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+Grade = Literal["ok", "skip", "warn", "fail"]
+
 
 @dataclass(frozen=True)
 class Finding:
-    status: Literal["ok", "skip", "warn", "fail"]
+    status: Grade
     subject: str  # such as a topic
     check: str  # such as rate
     text: str

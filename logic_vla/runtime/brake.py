@@ -48,7 +48,7 @@ class Brake:
         if speed == 0:
             return 1.0
         direction = velocity[self._axes] / speed
-        coasting_m = self._lag_s * max(self._velocity[self._axes] @ direction, 0)
+        coasting_m = self._lag_s * max(float(self._velocity[self._axes] @ direction), 0)
         allowed = (self._free_m(pose[self._axes], direction) - coasting_m - limits.stop_gap_m) / limits.braking_s
         if allowed < min(speed, _CRAWL_SHARE * limits.max_speed_mps):
             return None

@@ -199,7 +199,7 @@ def test_what_was_typed_before_the_question_is_no_answer(monkeypatch):
         keys.write(b"go\n")
         os.read(keyboard, 100)  # its echo, so it has arrived
         assert Terminal().ask("?", lambda: bool(keys.write(b"quit\n"))) == "quit"
-    with open(os.devnull) as stdin, pytest.raises(InputError, match="terminal"):
+    with Path(os.devnull).open() as stdin, pytest.raises(InputError, match="terminal"):
         monkeypatch.setattr("sys.stdin", stdin)
         Terminal()
 

@@ -1,4 +1,4 @@
-"""`trials` and `doctor` beside a simulated stack. A stock server, which drives straight ahead, keeps the trials short."""
+"""`trials` and `doctor` beside a simulated stack. A stock server that drives straight ahead keeps trials short."""
 
 import json
 import os

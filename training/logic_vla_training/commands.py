@@ -1,11 +1,13 @@
 """logic-vla collect, bank, train and eval"""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from logic_vla.cli.formula_options import RegionsPath
 from logic_vla.data.shipped import shipped_checkpoint
 from logic_vla.errors import InputError, needs_extra
 from logic_vla_sim.commands import (
@@ -49,9 +51,35 @@ def collect(
     _print_counts(run, counts, as_json)
 
 
-def bank(recipe: RecipeArgument, out: RunOption = None, as_json: JsonOption = False) -> None:
-    """Draw a recipe's formulas, label its demos and rollouts, and pair satisfying flights with violating ones."""
-    run = _open_run(recipe, out)
+def bank(
+    source: Annotated[Path, typer.Argument(metavar="DATASET|RECIPE", help="A dataset's folder, or a YAML recipe.")],
+    formula: Annotated[list[str] | None, typer.Option(help="One of yours, or a .stl file. May be repeated.")] = None,
+    formulas: Annotated[Path | None, typer.Option(help="A campaign's file, or text with one on each line.")] = None,
+    regions: RegionsPath = None,
+    out: RunOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Propose formulas that a dataset's demos can teach, and say which of yours lack demos.
+
+    With a recipe, also draw its formulas, label its demos and rollouts, and pair satisfying with violating ones.
+    """
+    with needs_extra("train"):
+        from logic_vla_training.review import review_source
+        from logic_vla_training.review_tables import review_lines
+
+    if not source.exists():
+        raise InputError(f"There is no dataset or recipe {source}.")
+    if source.is_dir() and out:
+        raise InputError("--out is a recipe's run folder. For a dataset, bank writes nothing.")
+    review = review_source(source, formula or [], formulas, regions)
+    fields = {"review": asdict(review)} if review else {}
+    if review and not as_json:
+        print("\n".join(review_lines(review)))
+    if source.is_dir():
+        if as_json:
+            print(json.dumps(fields))
+        return
+    run = _open_run(source, out)
     lessons = run.lessons
     counts = {
         "formula groups": len(lessons.bank.texts),
@@ -59,7 +87,7 @@ def bank(recipe: RecipeArgument, out: RunOption = None, as_json: JsonOption = Fa
         "satisfying demos": sum(map(len, lessons.satisfying)),
         "pairs": sum(map(len, lessons.pairs.values())),
     }
-    _print_counts(run, counts, as_json)
+    _print_counts(run, counts, as_json, **fields)
 
 
 def train(
@@ -85,6 +113,7 @@ def evaluate(
     latency: LatencyOption = 0.3,
     candidates: CandidatesOption = None,
     repair: RepairOption = True,
+    braking: Annotated[bool, typer.Option(help="Slow and hold for what the scan shows in the way.")] = True,
     base: Annotated[bool, typer.Option(help="Also score the STL-blind base.")] = True,
     base_candidates: Annotated[int, typer.Option(min=1, max=64, help="Above 1, the formula chooses among them.")] = 1,
     wrong_images: Annotated[bool, typer.Option("--wrong-images", help="Show the camera another layout.")] = False,
@@ -104,7 +133,7 @@ def evaluate(
         group()  # picks the GPU that the policy will load on
         splits = chosen_splits(scene, split)
         source = PolicySource(checkpoint or shipped_checkpoint(scene), int8)
-        options = trials, base, wrong_images, candidates, base_candidates, repair
+        options = trials, base, wrong_images, candidates, base_candidates, repair, braking
         scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
     if as_json:
         _say(json.dumps([score.model_dump() for score in scores], indent=1))
@@ -131,8 +160,9 @@ def _say(text: str) -> None:
     leave(lambda: print(text))
 
 
-def _print_counts(run: "Run", counts: dict[str, int], as_json: bool) -> None:
+def _print_counts(run: "Run", counts: dict[str, int], as_json: bool, **fields: object) -> None:
     if as_json:
-        _say(json.dumps({"run": str(run.folder)} | {name.replace(" ", "_"): count for name, count in counts.items()}))
+        named = {name.replace(" ", "_"): count for name, count in counts.items()}
+        _say(json.dumps({"run": str(run.folder), **named, **fields}))
     else:
         _say(f"{run.folder} holds {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")

@@ -1,4 +1,4 @@
-"""The model that a run starts from: a new `nano`, or published weights."""
+"""The model that a run starts from: a `nano`, new or trained before, or published weights."""
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -15,6 +15,7 @@ from logic_vla.policy.transforms import ACTION_DIMENSIONS, Normalisation, Scale,
 from logic_vla.runtime.card import PolicyCard
 from logic_vla_sim.scenes import get_scene
 from logic_vla_training.recipe import Pretrained, Recipe
+from logic_vla_training.warm_start import take_base
 
 _MOST_FRAMES_FOR_STATISTICS = 20_000
 
@@ -25,7 +26,10 @@ def new_checkpoint(recipe: Recipe, card: PolicyCard, demos: Demos) -> Checkpoint
         words = [FORMULA_WORDS, *get_scene(recipe.scene).regions] if recipe.model.formula_words else []
         tokenizer = nano_tokenizer([*card.instructions, *words])
         network = nano_network(card, tokenizer, recipe.model)
-        return Checkpoint("nano", network, Transforms(card, normalisation, tokenizer), fields)
+        checkpoint = Checkpoint("nano", network, Transforms(card, normalisation, tokenizer), fields)
+        if recipe.start_from:
+            take_base(checkpoint, recipe.start_from)
+        return checkpoint
     config, tokenizer = config_and_tokenizer(settings, card)
     transforms = Transforms(card, normalisation, tokenizer)
     pi05, sha256 = load_pi05(settings.weights, config, settings.precision)

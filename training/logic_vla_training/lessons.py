@@ -13,7 +13,8 @@ from logic_vla.policy.transforms import Spec, Transforms
 from logic_vla.runtime.admission import policy_graph
 from logic_vla.stl.graph import SyntaxGraph
 from logic_vla_sim.scenes import get_scene
-from logic_vla_training.bank import Bank, BankSettings
+from logic_vla_training.bank import Bank
+from logic_vla_training.bank_settings import BankSettings
 from logic_vla_training.loop import Draw
 
 Indices = NDArray[np.int64]
@@ -101,7 +102,8 @@ class Lessons:
         return split
 
     def _regions(self, formula: int) -> stl.Regions:
-        return get_scene(self.scene, int(self.demos.layouts[self.members[formula][0]])).regions
+        scene = get_scene(self.scene, int(self.demos.layouts[self.members[formula][0]]))
+        return self.settings.with_regions(scene.regions)
 
 
 @dataclass(frozen=True)

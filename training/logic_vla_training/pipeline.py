@@ -23,6 +23,7 @@ from logic_vla_training.imitation import train_base, train_sft
 from logic_vla_training.lessons import Lessons
 from logic_vla_training.maximisation import train_maximisation
 from logic_vla_training.methods import MAIN, Method, get_method
+from logic_vla_training.own_formulas import longest_horizon_s, teachable
 from logic_vla_training.preference import train_preference
 from logic_vla_training.pretraining import pretrain_encoder
 from logic_vla_training.processes import by_the_first
@@ -40,7 +41,7 @@ class Run:
         reads_regions = recipe.adapter.encoder is None or recipe.adapter.encoder.regions
         check_source(recipe.bank, self.scene, self._card, reads_regions)
         episodes = list(zip(dataset.tasks, dataset.lengths, strict=True)) if dataset else []
-        by_the_first(lambda: claim(folder, recipe, episodes))
+        by_the_first(lambda: claim(folder, recipe, episodes, self._card.duration_s))
 
     def demos(self) -> Demos:
         recipe, seed, folder = self.recipe, self._seed("demos"), self.folder / "demos"
@@ -128,6 +129,10 @@ class Run:
             "duration_s": scene.duration_s,
         }
         if self._dataset and self.recipe.dataset:
-            fields = card_fields(self.recipe.dataset, self._dataset)
+            bank = self.recipe.bank
+            own = teachable(
+                bank.formulas, bank.with_regions(scene.regions), self._dataset.longest_s, interface.period_s
+            )
+            fields = card_fields(self.recipe.dataset, self._dataset, longest_horizon_s(own))
         stride = int(np.ceil(fields["duration_s"] / (interface.chunk_length * interface.period_s) - 1e-9))
         return PolicyCard(scene=scene.name, lookahead_stride=stride, **fields, **interface.model_dump())

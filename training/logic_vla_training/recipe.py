@@ -11,10 +11,10 @@ from logic_vla.policy.checkpoint import Adapter
 from logic_vla.policy.lora import LoraRanks
 from logic_vla.policy.nano import NanoSize
 from logic_vla.policy.pretrained import Precision
-from logic_vla_training.bank import BankSettings
+from logic_vla_training.bank_settings import BankSettings
 from logic_vla_training.collection import DemoSettings, RolloutSettings
+from logic_vla_training.dataset_settings import DatasetSettings
 from logic_vla_training.optimisers import Schedule
-from logic_vla_training.recordings import DatasetSettings
 
 
 class Interface(BaseModel, frozen=True, extra="forbid"):
@@ -75,6 +75,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     interface: Interface = Interface()
     model: Model = Model()
     pretrained: Pretrained | None = None
+    start_from: str | None = None  # a nano checkpoint's folder, or shipped/SCENE
     demos: DemoSettings | None = None
     dataset: DatasetSettings | None = None
     held_out_share: float = Field(default=0.0, ge=0, le=0.5)  # of the demos, for a loss on ones never imitated
@@ -91,6 +92,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     def _fits_together(self) -> "Recipe":
         if (self.demos is None) == (self.dataset is None):
             raise ValueError("give either `demos`, for scripted ones, or a `dataset`")
+        if self.start_from and self.pretrained:
+            raise ValueError("give either `start_from`, for a nano, or `pretrained`")
         needs_map = {
             "rollouts": self.rollouts,
             "preference.clearance_weight": self.preference and self.preference.clearance_weight,

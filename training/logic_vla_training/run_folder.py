@@ -20,9 +20,10 @@ class _Record(BaseModel):
     format_version: FirstVersion
     recipe: Recipe
     episodes: list[tuple[str, int]] = []  # the task and length of each in the dataset, which may grow
+    duration_s: float | None = None  # of a task, which the bank's own formulas may lengthen
 
 
-def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
+def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]], duration_s: float) -> None:
     """Records the recipe, unless the folder holds work that this recipe would not have made."""
     record, stages = run / "run.json", _dependencies(recipe)
     if record.exists():
@@ -34,7 +35,9 @@ def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
             ) from None
         before, now = (one.model_dump(exclude=_ONLY_FOR_MEMORY) for one in (earlier.recipe, recipe))
         changed = {part for part in now if before[part] != now[part]}
-        changed |= {"dataset"} if earlier.episodes != episodes else set()
+        changed |= (
+            {"dataset"} if earlier.episodes != episodes or earlier.duration_s not in (None, duration_s) else set()
+        )
         if stale := [str(run / stage) for stage, parts in stages.items() if parts & changed and (run / stage).exists()]:
             raise InputError(
                 f"{run} was started with other settings for {', '.join(sorted(changed))}. "
@@ -43,9 +46,8 @@ def claim(run: Path, recipe: Recipe, episodes: list[tuple[str, int]]) -> None:
     elif taken := [stage for stage in stages if (run / stage).exists()]:
         raise InputError(f"{run} is not a training run, but holds {taken[0]}. Choose another --out.")
     with replacing(record) as draft:
-        draft.write_text(
-            _Record(format_version=1, recipe=recipe, episodes=episodes).model_dump_json(indent=1), encoding="utf-8"
-        )
+        fields = _Record(format_version=1, recipe=recipe, episodes=episodes, duration_s=duration_s)
+        draft.write_text(fields.model_dump_json(indent=1), encoding="utf-8")
 
 
 def claim_weights(stage: Path, sha256: str) -> None:
@@ -60,7 +62,7 @@ def claim_weights(stage: Path, sha256: str) -> None:
 def _dependencies(recipe: Recipe) -> dict[str, set[str]]:
     """The parts of the recipe that each folder's files depend on."""
     demos = {"scene", "seed", "interface", "demos", "dataset"}
-    base = demos | {"model", "pretrained", "held_out_share", "base"}
+    base = demos | {"model", "pretrained", "start_from", "held_out_share", "base"}
     bank = (base if recipe.rollouts else demos) | {"rollouts", "bank"}
     encoder = bank | {"model", "pretrained", "adapter", "encoder"}
     sft = base | encoder | {"sft"}
