@@ -21,6 +21,7 @@ install(
   DESTINATION ${python_dir}
   PATTERN __pycache__ EXCLUDE
 )
+install(DIRECTORY config training/recipes DESTINATION ${python_dir}/logic_vla)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 # `env python3` finds the user's virtual environment, which the interpreter that runs ros2 would not.

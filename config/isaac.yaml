@@ -18,6 +18,7 @@ limits:
   max_yaw_rate_radps: 1.5
   max_acceleration_mps2: 6.0
   max_yaw_acceleration_radps2: 4.0
+  braking_s: 0.25
 
 gains:
   position_per_s: 1.5

@@ -29,12 +29,15 @@ def validation_summary(error: "ValidationError") -> str:
     return "; ".join(f"{field}: {problem}" if field else problem for field, problem in complaints[:3])
 
 
+def install_command(extra: str) -> str:
+    """pip reads the extra from the package as it is installed, so this needs neither the source nor an index of it."""
+    return f"pip install 'logic-vla[{extra}]'"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wraps the imports of an optional part, so that a missing library names its install command."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"{error.name} is not installed. In the source folder, run: pip install '.[{extra}]'"
-        ) from error
+        raise InputError(f"{error.name} is not installed. Run: {install_command(extra)}") from error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from logic_vla.cli.formula_options import (
+from logic_vla.cli.options import (
     AsJson,
     DecimalMark,
     FormulaText,

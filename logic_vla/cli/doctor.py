@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logic_vla.cli.formula_options import AsJson, RegionsPath
+from logic_vla.cli.options import HSR, AsJson, ConfigOption, RegionsPath
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def doctor(
-    config: Annotated[Path | None, typer.Option(help="The robot's config file. Default: the HSR's.")] = None,
+    config: ConfigOption = HSR,
     sim: Annotated[bool, typer.Option("--sim", help="Check the robot of a launch with sim:=true.")] = False,
     server: Annotated[str | None, typer.Option(help="ws://HOST:PORT of a running policy server, to time.")] = None,
     checkpoint: Annotated[Path | None, typer.Option(help="Or a checkpoint folder. Default: the shipped one.")] = None,
@@ -33,25 +33,21 @@ def doctor(
     """Check a robot's topics and its policy before a launch. Moves nothing. Exits with 1 if a check fails."""
     from logic_vla.data.regions import read_regions
     from logic_vla.data.shipped import shipped_checkpoint
-    from logic_vla.data.yaml_files import load_yaml
-    from logic_vla.nodes.config import RobotConfig
+    from logic_vla.nodes.config import read_config
     from logic_vla.nodes.policy_checks import PolicyCheck
-    from logic_vla.nodes.sourcing import shipped_config
     from logic_vla.report.findings import finding_lines
 
     if server and checkpoint:
         raise InputError("Give --server or --checkpoint. A server has chosen its checkpoint.")
     if not 1 <= listen <= 600:
         raise InputError(f"--listen takes from 1 to 600 seconds, not {listen:g}.")
-    named, config = read_regions(regions) if regions else {}, config or shipped_config("hsr")
-    robot = load_yaml(config, RobotConfig) if config else None
-    if robot and sim:
+    named, robot = read_regions(regions) if regions else {}, read_config(config)
+    if sim:
         robot = robot.model_copy(update={"topics": robot.topics.simulated()})
     findings, pose = _ros_findings(robot, sim, listen)
-    if robot:
-        check = PolicyCheck(robot, sim, allow_sim_checkpoint, pose, task, spec, named)
-        scene = "warehouse" if robot.limits.max_climb_mps else "lab"
-        findings += check.of_server(server) if server else check.of_checkpoint(checkpoint or shipped_checkpoint(scene))
+    check = PolicyCheck(robot, sim, allow_sim_checkpoint, pose, task, spec, named)
+    scene = "warehouse" if robot.limits.max_climb_mps else "lab"
+    findings += check.of_server(server) if server else check.of_checkpoint(checkpoint or shipped_checkpoint(scene))
 
     passed = all(finding.status != "fail" for finding in findings)
     report = {"format_version": 1, "passed": passed, "findings": list(map(asdict, findings))}
@@ -59,9 +55,9 @@ def doctor(
     raise typer.Exit(0 if passed else 1)
 
 
-def _ros_findings(robot: "RobotConfig | None", sim: bool, listen_s: float) -> "tuple[list[Finding], Floats | None]":
+def _ros_findings(robot: "RobotConfig", sim: bool, listen_s: float) -> "tuple[list[Finding], Floats | None]":
     """With the robot's pose, if it was heard."""
-    from logic_vla.nodes.sourcing import BUILD_REMEDY, NoRos, needs_ros
+    from logic_vla.nodes.sourcing import NoRos, needs_ros
     from logic_vla.nodes.topic_checks import topic_findings
     from logic_vla.report.findings import Finding
 
@@ -70,8 +66,6 @@ def _ros_findings(robot: "RobotConfig | None", sim: bool, listen_s: float) -> "t
             from logic_vla.nodes.surveyor import take_survey
     except NoRos as error:
         return [Finding("fail", "ROS", "install", error.cause, error.remedy)], None
-    if not robot:
-        return [Finding("fail", "ROS", "install", "The package's configs are not installed.", BUILD_REMEDY)], None
     survey = take_survey(robot, sim, listen_s)
     installed = Finding("ok", "ROS", "install", "rclpy and this package's messages are there")
     return [installed, *topic_findings(survey, robot, sim)], survey.topics[0].pose

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from logic_vla.cli.formula_options import AsJson, PoseTopic
+from logic_vla.cli.options import AsJson, PoseTopic
 from logic_vla.errors import InputError, needs_extra
 
 

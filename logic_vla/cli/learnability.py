@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logic_vla.cli.formula_options import AsJson, PlotPath
+from logic_vla.cli.options import AsJson, PlotPath
 from logic_vla.errors import InputError, choices_hint
 
 if TYPE_CHECKING:

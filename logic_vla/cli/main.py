@@ -18,6 +18,7 @@ from logic_vla.cli.learnability import learnability
 from logic_vla.cli.monitor import monitor
 from logic_vla.cli.record import record
 from logic_vla.cli.serve import serve
+from logic_vla.cli.show import show
 from logic_vla.cli.trials import trials
 from logic_vla.errors import InputError
 
@@ -31,6 +32,7 @@ _BUILT_IN: list[Callable[..., None]] = [
     record,
     import_bag,
     trials,
+    show,
 ]
 
 

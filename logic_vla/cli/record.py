@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from logic_vla.cli.options import HSR, ConfigOption
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,30 +19,18 @@ def record(
     task: Annotated[str, typer.Option(help="The instruction that the demos show.")],
     out: Annotated[Path, typer.Option(help="The dataset's folder: a new one, or one to add to.")],
     sim: Annotated[bool, typer.Option("--sim", help="Drive the simulated HSR, with every name under /sim.")] = False,
-    config: Annotated[Path | None, typer.Option(help="The robot's config file. Default: the HSR's.")] = None,
+    config: ConfigOption = HSR,
     drive: Annotated[bool, typer.Option(help="With --no-drive, the keys only start, keep and discard.")] = True,
 ) -> None:
     """Drive the robot with the keyboard, and record demos as a LeRobotDataset v3. Needs ROS."""
+    from logic_vla.nodes.sourcing import installed_programs
     from logic_vla.nodes.teleop_table import teleop_table
 
     if not task.strip():
         raise InputError("--task is empty.")
-    prefix = _installed_prefix()
-    arguments = {"task": task, "dataset": out, "sim": sim, "drive": drive, "keyboard": True}
-    arguments["config"] = config or prefix / "share" / "logic_vla" / "config" / "hsr.yaml"
+    arguments = {"task": task, "dataset": out, "sim": sim, "drive": drive, "keyboard": True, "config": config}
     table = teleop_table({name: str(value) for name, value in arguments.items()})
-    raise typer.Exit(_run_together(prefix / "lib" / "logic_vla", table))
-
-
-def _installed_prefix() -> Path:
-    try:
-        from ament_index_python import get_package_prefix
-
-        return Path(get_package_prefix("logic_vla"))
-    except (ImportError, KeyError, OSError):
-        raise InputError(
-            "record needs ROS, and this package built with colcon. Source the workspace's install/setup.bash."
-        ) from None
+    raise typer.Exit(_run_together(installed_programs(), table))
 
 
 def _run_together(programs: Path, table: "list[Process]") -> int:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logic_vla.cli.formula_options import AsJson
+from logic_vla.cli.options import AsJson
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,13 +63,14 @@ def _review(path: Path, exclusions: dict[int | None, str | None]) -> "TrialFolde
 
 def _run(file: Path, out: Path, sim: bool, most: int | None, stopping: threading.Event) -> "TrialFolder | None":
     from logic_vla.data.campaigns import OPERATOR, read_campaign
+    from logic_vla.data.shipped import CONFIGS, own_or_shipped
     from logic_vla.data.trial_folder import TrialFolder, writing
     from logic_vla.nodes.campaign import Conductor, check_campaign
     from logic_vla.nodes.operator import Terminal
     from logic_vla.nodes.sourcing import needs_ros
     from logic_vla.report.standings import Standings
 
-    campaign = read_campaign(file)
+    campaign = read_campaign(own_or_shipped(file, CONFIGS))
     with writing(out):
         folder = TrialFolder.resumable(out, campaign)
         if folder and Standings(campaign, folder.results).next_entry is None:

@@ -1,11 +1,17 @@
-"""The checkpoints and the mission agents that come with the package."""
+"""The checkpoints, mission agents, configs and recipes that come with the package."""
 
 from pathlib import Path
 
 from logic_vla.errors import InputError, choices_hint
 
-_CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
-_AGENTS = Path(__file__).parents[1] / "agents"
+_PACKAGE = Path(__file__).parents[1]
+_CHECKPOINTS, _AGENTS = _PACKAGE / "checkpoints", _PACKAGE / "agents"
+
+# In the source tree these two stand where ROS's users look for them. Installing copies them into the package.
+_IS_SOURCE = not (_PACKAGE / "config").is_dir()
+CONFIGS = (_PACKAGE.parent if _IS_SOURCE else _PACKAGE) / "config"
+RECIPES = (_PACKAGE.parent / "training" if _IS_SOURCE else _PACKAGE) / "recipes"
+MISSION_RECIPES = RECIPES / "missions"
 
 
 def shipped_checkpoint(scene: str) -> Path:
@@ -21,3 +27,17 @@ def agent_folder(scene: str, given: str) -> Path:
     if given not in shipped and not Path(given).is_dir():
         raise InputError(f"{given!r} is neither a folder nor an agent of the {scene}. {choices_hint(given, shipped)}")
     return shipped.get(given, Path(given))
+
+
+def shipped_settings(folder: Path) -> dict[str, Path]:
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+
+
+def own_or_shipped(given: Path, folder: Path, beside: Path = Path()) -> Path:
+    """The user's file, from `beside`. A bare name that is no file there stands for the one that ships in `folder`."""
+    own, shipped = beside / given.expanduser(), shipped_settings(folder)
+    if own.is_file() or given.suffix or str(given) != given.name:
+        return own
+    if given.name not in shipped:
+        raise InputError(f"{given} is neither a file nor one that ships. {choices_hint(given.name, shipped)}")
+    return shipped[given.name]

@@ -31,7 +31,9 @@ def check_campaign(campaign: Campaign, launch: Launch) -> list[str]:
         try:
             regions = named_regions(entry.formula, launch.regions)
             said = admit(launch.card, entry.task, entry.formula, regions, conditioned=launch.conditioned)
-            stl.require_bounded(stl.parse(entry.formula, regions), launch.card.duration_s, launch.card.period_s)
+            stl.require_bounded(
+                stl.parse(entry.formula, regions), launch.card.period_s, within_s=launch.card.duration_s
+            )
             if entry.success not in ("", OPERATOR):
                 _judge(entry.success, np.full((1, 4), np.nan), launch)
         except InputError as error:

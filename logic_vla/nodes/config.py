@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from logic_vla.data.regions import from_json, read_regions
-from logic_vla.data.yaml_files import FirstVersion, in_any_case
+from logic_vla.data.shipped import CONFIGS, own_or_shipped
+from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml
 from logic_vla.runtime.joystick import Joystick
 from logic_vla.runtime.scanner import Scanner
 from logic_vla.runtime.selection import Selection
@@ -83,6 +84,11 @@ class RobotConfig(Settings, frozen=True):
     selection: Selection = Selection()
     timeouts: Timeouts = Timeouts()
     openpi: StockPolicy = StockPolicy()
+
+
+def read_config(given: Path) -> RobotConfig:
+    """A file, or a shipped config's name."""
+    return load_yaml(own_or_shipped(given, CONFIGS), RobotConfig)
 
 
 class RunOptions(Settings, frozen=True):

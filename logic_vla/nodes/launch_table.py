@@ -13,9 +13,8 @@ from pydantic import ValidationError
 
 from logic_vla.data.regions import as_json
 from logic_vla.data.shipped import shipped_checkpoint
-from logic_vla.data.yaml_files import load_yaml
 from logic_vla.errors import InputError, choices_hint, validation_summary
-from logic_vla.nodes.config import SIM_PREFIX, RegionSources, RobotConfig, RunOptions, World
+from logic_vla.nodes.config import SIM_PREFIX, RegionSources, RobotConfig, RunOptions, World, read_config
 from logic_vla.runtime.settings import Settings
 from logic_vla.serving.wire import API_KEY_VARIABLE
 from logic_vla.stl import Regions
@@ -93,7 +92,7 @@ def _read(arguments: dict[str, str], robot: Robot) -> tuple[RunOptions, RobotCon
         raise InputError("spec:= needs task:=, the instruction that it constrains.")
     if options.server and arguments.get("checkpoint"):
         raise InputError("checkpoint:= is for the local server. With server:=, the server has chosen its checkpoint.")
-    config = load_yaml(Path(arguments["config"]).expanduser(), RobotConfig)
+    config = read_config(Path(arguments["config"]))
     if config.openpi.model_fields_set and not (options.server and config.openpi.instructions):
         raise InputError("The config's `openpi` section needs its `instructions`, and server:=ws://HOST:PORT.")
     return options, config

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from logic_vla import stl
 from logic_vla.data.poses import POSE_SIGNALS, Floats
-from logic_vla.errors import InputError, validation_summary
+from logic_vla.errors import InputError, install_command, validation_summary
 from logic_vla.nodes.config import RobotConfig
 from logic_vla.report.findings import Finding, Grade
 from logic_vla.runtime.admission import admit, named_regions
@@ -56,7 +56,7 @@ class PolicyCheck:
         if missing := [name for name in manifest.sha256 if not (folder / name).is_file()]:
             yield Finding("fail", _SUBJECT, "checkpoint", f"{folder} lacks {', '.join(missing)}.", remedy)
         elif not find_spec("torch") or not find_spec("transformers"):
-            remedy = "In the source folder, run: pip install '.[policy]'. Or use a server on another machine."
+            remedy = f"Run: {install_command('policy')}. Or use a server on another machine."
             yield Finding("fail", _SUBJECT, "checkpoint", "This Python lacks the libraries to serve it.", remedy)
         else:
             yield Finding("ok", _SUBJECT, "checkpoint", str(folder))

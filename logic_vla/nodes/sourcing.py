@@ -7,7 +7,7 @@ from pathlib import Path
 
 from logic_vla.errors import InputError
 
-BUILD_REMEDY = "In your workspace, run: colcon build --packages-select logic_vla && source install/setup.bash"
+_BUILD_REMEDY = "In your workspace, run: colcon build --packages-select logic_vla && source install/setup.bash"
 
 
 class NoRos(InputError):
@@ -23,7 +23,7 @@ def needs_ros() -> Iterator[None]:
         yield
     except ImportError as error:
         if (error.name or "").startswith(("logic_vla.msg", "logic_vla.action")):
-            raise NoRos("This package's ROS messages are not built, or not sourced.", BUILD_REMEDY) from error
+            raise NoRos("This package's ROS messages are not built, or not sourced.", _BUILD_REMEDY) from error
         if not os.environ.get("AMENT_PREFIX_PATH"):
             remedy = "Run: source /opt/ros/jazzy/setup.bash (or your distribution's), then source install/setup.bash"
             raise NoRos("ROS 2 is not sourced.", remedy) from error
@@ -33,8 +33,11 @@ def needs_ros() -> Iterator[None]:
         ) from error
 
 
-def shipped_config(robot: str) -> Path | None:
-    """From the sourced workspace, or else the source tree. pip alone installs none."""
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    roots = [*(Path(prefix, "share", "logic_vla") for prefix in prefixes), Path(__file__).parents[2]]
-    return next((file for root in roots if (file := root / "config" / f"{robot}.yaml").is_file()), None)
+def installed_programs() -> Path:
+    """The folder of the nodes that colcon installed."""
+    with needs_ros():
+        from ament_index_python import get_package_prefix
+
+        import logic_vla.msg  # noqa: F401  (which is there only if the workspace is sourced)
+
+    return Path(get_package_prefix("logic_vla"), "lib", "logic_vla")

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from logic_vla.data.yaml_files import load_yaml
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RobotConfig
+from logic_vla.nodes.config import read_config
 from logic_vla.nodes.launch_table import Process, check_names, node_processes, print_table, validated_arguments
 from logic_vla.nodes.teleop_options import TeleopOptions
 
@@ -15,7 +14,7 @@ _KEYBOARD_TOPIC = "keyboard_joy"
 def teleop_table(arguments: dict[str, str]) -> list[Process]:
     check_names(arguments, (*TeleopOptions.model_fields, "config"))
     options = validated_arguments(TeleopOptions, arguments)
-    config = load_yaml(Path(arguments["config"]).expanduser(), RobotConfig)
+    config = read_config(Path(arguments["config"]))
     if not (task := " ".join(options.task.split())):
         raise InputError("task:= must give the instruction that the demos show.")
     if not options.dataset:

@@ -33,7 +33,7 @@ def bounded_form(formula: f.Formula, within_s: float, period: float = 0.1) -> f.
     return _with_windows(formula, max(longest_s, 1))
 
 
-def require_bounded(formula: f.Formula, period: float = 0.1, within_s: float = WITHIN_S) -> None:
+def require_bounded(formula: f.Formula, period: float = 0.1, *, within_s: float = WITHIN_S) -> None:
     """Refuses an objective that has an unbounded future operator, and offers its form for runs of `within_s`."""
     if math.isinf(f.horizon(formula, period)):
         raise FormulaError(

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from logic_vla.cli.options import AsJson
+
 SceneOption = Annotated[str, typer.Option(help="lab or warehouse")]
 LayoutOption = Annotated[int, typer.Option(min=0, help="Picks the warehouse; 0 to 9 are the benchmark's.")]
 CheckpointOption = Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the scene's shipped one.")]
@@ -18,7 +20,6 @@ CandidatesOption = Annotated[
     typer.Option(min=1, max=64, help="Samples to choose each chunk from. 1 drives its one as drawn. Default: 16."),
 ]
 RepairOption = Annotated[bool, typer.Option(help="Retime and bend the best plans when no candidate suffices.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _STOPS_SHOWN = 5
 
@@ -46,7 +47,7 @@ def rollout(
     fault: Annotated[
         list[str] | None, typer.Option(metavar="NAME@SECONDS", help="Such as estop@5 or obstacle@8. May be repeated.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a policy in a simulated scene, and write its traces, verdicts and a report."""
     from logic_vla.data.runs import episode_folder, require_fresh
@@ -89,7 +90,7 @@ def export_usd(
     out: Annotated[Path, typer.Option(help="A new .usda (text), .usdc or .usd (binary) file.")],
     scene: Annotated[str, typer.Option(help="Only the warehouse has a stage.")] = "warehouse",
     layout: LayoutOption = 0,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Write a warehouse and its drone as a USD stage, for Isaac Sim."""
     from logic_vla.errors import InputError, needs_extra

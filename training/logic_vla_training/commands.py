@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from logic_vla.cli.formula_options import RegionsPath
-from logic_vla.data.shipped import shipped_checkpoint
+from logic_vla.cli.options import AsJson, RegionsPath
+from logic_vla.data.shipped import RECIPES, shipped_checkpoint, shipped_settings
 from logic_vla.errors import InputError, needs_extra
 from logic_vla_sim.commands import (
     CandidatesOption,
     CheckpointOption,
-    JsonOption,
     LatencyOption,
     RepairOption,
     SceneOption,
@@ -23,7 +22,7 @@ from logic_vla_sim.commands import (
 if TYPE_CHECKING:
     from logic_vla_training.pipeline import Run
 
-RecipeArgument = Annotated[Path, typer.Argument(help="A YAML recipe, such as training/recipes/lab.yaml.")]
+RecipeArgument = Annotated[Path, typer.Argument(help="A YAML recipe, or a shipped one's name, such as lab.")]
 RunOption = Annotated[Path | None, typer.Option(help="Run folder. Default: runs/ and the recipe's name.")]
 
 
@@ -33,7 +32,7 @@ def collect(
     rollouts: Annotated[
         bool, typer.Option("--rollouts", help="Also roll out the base, training it if need be.")
     ] = False,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Record a recipe's scripted demos, and rollouts of its STL-blind base."""
     run = _open_run(recipe, out)
@@ -57,7 +56,7 @@ def bank(
     formulas: Annotated[Path | None, typer.Option(help="A campaign's file, or text with one on each line.")] = None,
     regions: RegionsPath = None,
     out: RunOption = None,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Propose formulas that a dataset's demos can teach, and say which of yours lack demos.
 
@@ -67,7 +66,7 @@ def bank(
         from logic_vla_training.review import review_source
         from logic_vla_training.review_tables import review_lines
 
-    if not source.exists():
+    if not (source.exists() or str(source) in shipped_settings(RECIPES)):
         raise InputError(f"There is no dataset or recipe {source}.")
     if source.is_dir() and out:
         raise InputError("--out is a recipe's run folder. For a dataset, bank writes nothing.")
@@ -97,7 +96,7 @@ def train(
         str,
         typer.Option(help="logic-vla, or a comparison: base, sft, ipo, smooth-1x, smooth-2x, random-encoder, text."),
     ] = "logic-vla",
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a training recipe, or go on with an interrupted run of it."""
     checkpoint = _open_run(recipe, out, method).checkpoint(method)
@@ -118,7 +117,7 @@ def evaluate(
     base_candidates: Annotated[int, typer.Option(min=1, max=64, help="Above 1, the formula chooses among them.")] = 1,
     wrong_images: Annotated[bool, typer.Option("--wrong-images", help="Show the camera another layout.")] = False,
     int8: Annotated[bool, typer.Option("--int8", help="Quantise the policy, as `serve --int8` does.")] = False,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a policy and its STL-blind base on a scene's frozen formulas."""
     from rich.console import Console

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from logic_vla.data.shipped import RECIPES, own_or_shipped
 from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml, validated
 from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Adapter
@@ -108,15 +109,16 @@ class RecipeSections(BaseModel, extra="allow"):
 
 
 def load_recipe(path: Path) -> Recipe:
-    """With `extends: FILE`, a recipe takes that one's sections, and changes only the settings that it gives."""
-    return validated(_sections(path, ()), Recipe, path)
+    """A file, or a shipped recipe's name. With `extends`, it takes another's sections, and changes what it gives."""
+    return validated(_sections(own_or_shipped(path, RECIPES), ()), Recipe, path)
 
 
 def _sections(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError(f"{path} extends itself, directly or through others.")
     own = load_yaml(path, RecipeSections)
-    earlier = _sections(path.parent / own.extends, (*extended_by, path.resolve())) if own.extends else {}
+    extended = own.extends and own_or_shipped(own.extends, RECIPES, path.parent)
+    earlier = _sections(extended, (*extended_by, path.resolve())) if extended else {}
     return _merged(earlier, own.model_extra or {})
 
 

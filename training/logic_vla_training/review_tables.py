@@ -19,7 +19,7 @@ def review_lines(review: Review) -> Iterator[str]:
             )
         if task.own:
             lacking = sum(bool(support.lacks) for support in task.own)
-            yield from (f"Of your {len(task.own)} formulas, {lacking or 'none'} lack demos.", _HEADER)
+            yield from (f"Your formulas that lack demos: {lacking} of {len(task.own)}.", _HEADER)
             for support in task.own:
                 yield _line(support)
                 if support.lacks:

@@ -1,6 +1,6 @@
 # Fine-tunes the published pi0.5 for the drone, on a 24 GB GPU, with warehouse.yaml's formulas. See docs/pi05.md.
 # To train on recorded flights instead, add a `dataset`, and set demos, rollouts and preference.clearance_weight to null.
-extends: warehouse.yaml
+extends: warehouse
 
 interface: {image_size: 224}
 model: null

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from logic_vla.cli.options import AsJson
 from logic_vla.errors import InputError, choices_hint, needs_extra
-from logic_vla_sim.commands import JsonOption, SeedOption
+from logic_vla_sim.commands import SeedOption
 
 if TYPE_CHECKING:
     from logic_vla.ltl.table import Mission
@@ -40,7 +41,7 @@ def mission(
     layout: Annotated[int | None, typer.Option(min=0, help="Warehouse. Default: 0 to 9 in turn.")] = None,
     spec: Annotated[str | None, typer.Option(help="Warehouse: an STL requirement for every leg.")] = None,
     checkpoint: Annotated[Path | None, typer.Option(help="Warehouse: the drone's policy.")] = None,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Carry out an LTL mission in a simulated scene."""
     if scene not in _SCENES:

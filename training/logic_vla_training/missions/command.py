@@ -6,19 +6,19 @@ from typing import Annotated
 
 import typer
 
+from logic_vla.cli.options import AsJson
 from logic_vla.errors import needs_extra
-from logic_vla_sim.commands import JsonOption
 from logic_vla_training.commands import RunOption
 
 
 def train_mission(
-    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, such as training/recipes/missions/gridworld.yaml.")],
+    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, or gridworld, flatworld or warehouse-grounder.")],
     out: RunOption = None,
     method: Annotated[
         str | None,
         typer.Option(help="subgoals, the default, or paper-ordered, paper-avoidance, known-ordered, known-avoidance."),
     ] = None,
-    as_json: JsonOption = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a mission agent or the warehouse's grounder, or go on with an interrupted run."""
     with needs_extra("train"):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from logic_vla.data.shipped import MISSION_RECIPES, own_or_shipped
 from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml, validated
 from logic_vla.policy.missions.agent import AgentSize, Conditioning
 from logic_vla.policy.missions.grounders import CameraSize, Confidence
@@ -67,7 +68,7 @@ class _AnyRecipe(BaseModel, extra="allow"):
 
 
 def load_recipe(path: Path) -> AgentRecipe | GrounderRecipe:
-    recipe = load_yaml(path, _AnyRecipe)
+    recipe = load_yaml(own_or_shipped(path, MISSION_RECIPES), _AnyRecipe)
     if recipe.scene == "warehouse":
         return validated(recipe.model_dump(), GrounderRecipe, path)
     return validated(recipe.model_dump(), AgentRecipe, path)

@@ -1,4 +1,4 @@
-"""The arguments that the commands on formulas share, and what is done with them."""
+"""The arguments that several commands share, and what is done with them."""
 
 import math
 from pathlib import Path
@@ -24,7 +24,10 @@ RegionsPath = Annotated[Path | None, typer.Option(help="YAML, JSON or CSV file o
 PlotPath = Annotated[Path | None, typer.Option(callback=_picture_path, help="Write a picture: .png, .svg or .pdf.")]
 DecimalMark = Annotated[str | None, typer.Option(help="The decimal mark in CSV files, where they leave it in doubt.")]
 PoseTopic = Annotated[str | None, typer.Option(help="In a ROS 2 bag. Default: its only one.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ConfigOption = Annotated[Path, typer.Option(help="The robot's config: a file, or a shipped one's name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+HSR = Path("hsr")
 
 
 def load_formula(text: str, regions_path: Path | None, decimal: str | None) -> "Formula":
