@@ -8,7 +8,7 @@ from collections.abc import Callable
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import RunOptions, Topics
-from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_prompt, write_chunk
 from logic_vla.runtime.budget import CandidateBudget
 from logic_vla.runtime.chunk import ChunkError
@@ -39,9 +39,9 @@ class PolicyNode(Shell):
         self._budget = CandidateBudget(self._selection.candidates)
         self._planner: Planner | None = None
         load_planning()
-        self._chunks = self.create_publisher(msg.Chunk, "chunk", 10)
+        self._chunks = self.create_publisher(msg.Chunk, "chunk", SENT_ONCE)
         self._status = self.create_publisher(msg.PolicyStatus, "policy_status", 1)
-        self.create_subscription(msg.Prompt, "prompt", self._on_prompt, 1)
+        self.create_subscription(msg.Prompt, "prompt", self._on_prompt, SENT_ONCE)
         self.every(_STATUS_PERIOD_S, self._report)
         self._leaving = threading.Event()
         self._beating = threading.Thread(target=self._beat, args=[self.heart()], daemon=True)

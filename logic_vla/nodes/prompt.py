@@ -16,7 +16,7 @@ from logic_vla.errors import InputError
 from logic_vla.nodes.config import RegionSources, RunOptions, Topics
 from logic_vla.nodes.diagnostics import ERROR, OK, WARN, Diagnostics
 from logic_vla.nodes.scan_messages import read_scan
-from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_stops, write_task
 from logic_vla.runtime.chunk import ChunkError
 from logic_vla.runtime.reports import DriverReport, MonitorReport, Outcome
@@ -45,7 +45,7 @@ class PromptNode(Shell):
 
         self._diagnostics = Diagnostics(self)
         self._tasks = self.create_publisher(msg.Task, "task", 1)
-        self._prompts = self.create_publisher(msg.Prompt, "prompt", 1)
+        self._prompts = self.create_publisher(msg.Prompt, "prompt", SENT_ONCE)
         self.listen_to_pose(self._topics, self._on_pose)
         self.create_subscription(Image, "frame", self._on_frame, 1)
         if self._topics.scan:
@@ -55,7 +55,7 @@ class PromptNode(Shell):
                 "The config has no topics.scan, so plans are not checked for collisions, "
                 "and are selected only with selection.without_scan."
             )
-        self.create_subscription(msg.Chunk, "chunk", self._on_chunk, 10)
+        self.create_subscription(msg.Chunk, "chunk", self._on_chunk, SENT_ONCE)
         self.create_subscription(msg.PolicyStatus, "policy_status", self._on_policy, 1)
         self.create_subscription(msg.TrackerStatus, "tracker_status", self._on_tracker, 1)
         self.create_subscription(msg.Verdict, "verdict", self._on_verdict, 1)

@@ -12,9 +12,10 @@ from builtin_interfaces.msg import Time
 from pydantic import ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from logic_vla.data.poses import Floats
@@ -26,6 +27,9 @@ from logic_vla.nodes.robot_messages import COMMAND_TYPES, IMAGE_TYPES, POSE_TYPE
 from logic_vla.runtime.settings import Settings
 
 S = TypeVar("S", bound=Settings)
+
+# For a prompt or a chunk, which is sent only once. A node that has just started may be found seconds after it is heard.
+SENT_ONCE = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=5))
 
 
 class Shell(Node):

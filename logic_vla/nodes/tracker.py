@@ -16,7 +16,7 @@ from logic_vla.errors import InputError
 from logic_vla.nodes.config import SIM_PREFIX, RunOptions, Topics
 from logic_vla.nodes.diagnostics import ERROR, OK, WARN, Diagnostics
 from logic_vla.nodes.scan_messages import read_scan
-from logic_vla.nodes.shell import Shell, run_node
+from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, read_task, write_status
 from logic_vla.runtime.brake import Brake
 from logic_vla.runtime.chunk import ChunkError
@@ -63,7 +63,7 @@ class TrackerNode(Shell):
         for name in topics.bumpers:
             self.listen(Bool, name, partial(self._on_bumper, name), depth=10)
         self.create_subscription(msg.Task, "task", self._on_task, 1)
-        self.create_subscription(msg.Chunk, "chunk", self._on_chunk, 10)
+        self.create_subscription(msg.Chunk, "chunk", self._on_chunk, SENT_ONCE)
         self.create_subscription(msg.Verdict, "verdict", self._on_verdict, 1)
         self.create_subscription(msg.PolicyStatus, "policy_status", self._on_policy, 1)
         self.create_subscription(msg.Heartbeat, "heartbeat", self._on_heartbeat, 10)

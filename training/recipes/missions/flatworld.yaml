@@ -4,7 +4,7 @@ scene: flatworld
 seed: 0
 
 size: {sector_width: 16, width: 24}
-confidence: 0.9
+confidence: 0.99
 grounder: {frames: 1000000, buffer: 8192, new_episodes: 128, steps: 12, batch: 32, learning_rate: 0.01}
 
 subgoals:
