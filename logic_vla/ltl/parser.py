@@ -69,6 +69,11 @@ class _Builder(Builder):
             raise self._error(token, "In LTL a window counts whole steps, as in F[0,5].")
         return bound
 
+    def _formula(self, token: Token, node: stl.Node) -> stl.Formula:
+        if isinstance(node, stl.Constant) and node.value in (0, 1):  # as Spot prints false and true
+            return stl.Truth(bool(node.value))
+        return super()._formula(token, node)
+
     def _term(self, token: Token, node: stl.Node) -> stl.Term:
         raise self._error(token, f"LTL has symbols, not numbers, so {str(token)!r} has no meaning in it.")
 

@@ -87,6 +87,7 @@ def test_one_symbol_at_a_time_is_a_parameter():
     ("text", "same"),
     [
         ("GF a", "always eventually a"),
+        ("(1 U a) | 0", "F a"),
         ("F[1,2] a", "X(a | X a)"),
         ("G[0,1] a", "a ∧ X a"),
         ("a U[1,inf] b", "a & X(a U b)"),
