@@ -46,7 +46,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python benchmarks/stl_peers.py
-	$(BIN)/python benchmarks/stl_scale.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/policy_latency.py
 	$(BIN)/python benchmarks/replan.py
 	$(BIN)/python benchmarks/preference_step.py

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 from contextlib import suppress
@@ -34,6 +35,21 @@ def logic_vla(capsys):
         return Ran(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def guide():
+    """The commands of a page under docs/guides, after the replacements that make them small."""
+
+    def commands(name, smaller):
+        page = (Path(__file__).parents[1] / "docs" / "guides" / f"{name}.md").read_text()
+        script = "".join(re.findall(r"^```\n(.*?)^```$", page, re.DOTALL | re.MULTILINE)).replace("\\\n", "")
+        for old, new in smaller.items():
+            assert old in script
+            script = script.replace(old, new)
+        return re.findall(r"(?s:cat [^\n]*<<'END'\n.*?\nEND$)|.+", script, re.MULTILINE)
+
+    return commands
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ def doctor(
 ) -> None:
     """Check a robot's topics and its policy before a launch. Moves nothing. Exits with 1 if a check fails."""
     from logic_vla.data.regions import read_regions
-    from logic_vla.data.shipped import shipped_checkpoint
+    from logic_vla.data.shipped import checkpoint_folder
     from logic_vla.nodes.config import read_config
     from logic_vla.nodes.policy_checks import PolicyCheck
     from logic_vla.report.findings import finding_lines
@@ -47,7 +47,7 @@ def doctor(
     findings, pose = _ros_findings(robot, sim, listen)
     check = PolicyCheck(robot, sim, allow_sim_checkpoint, pose, task, spec, named)
     scene = "warehouse" if robot.limits.max_climb_mps else "lab"
-    findings += check.of_server(server) if server else check.of_checkpoint(checkpoint or shipped_checkpoint(scene))
+    findings += check.of_server(server) if server else check.of_checkpoint(checkpoint_folder(checkpoint, scene))
 
     passed = all(finding.status != "fail" for finding in findings)
     report = {"format_version": 1, "passed": passed, "findings": list(map(asdict, findings))}

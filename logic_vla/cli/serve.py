@@ -12,7 +12,7 @@ from logic_vla.errors import needs_extra
 
 
 def serve(
-    checkpoint: Annotated[Path | None, typer.Option(help="Checkpoint folder. Default: the lab's.")] = None,
+    checkpoint: Annotated[Path | None, typer.Option(help="A folder, or shipped/warehouse. Default: the lab's.")] = None,
     host: Annotated[str, typer.Option(help="Off loopback, LOGIC_VLA_API_KEY must hold a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63, help="Seeds the sampler's noise.")] = None,
@@ -23,7 +23,7 @@ def serve(
     """Serve a policy over openpi's WebSocket protocol."""
     import asyncio
 
-    from logic_vla.data.shipped import shipped_checkpoint
+    from logic_vla.data.shipped import checkpoint_folder
     from logic_vla.serving.server import serving, take_port
     from logic_vla.serving.wire import API_KEY_VARIABLE
 
@@ -32,7 +32,7 @@ def serve(
         with needs_extra("policy"):
             from logic_vla.policy.inference import load_policy
 
-        folder = checkpoint or shipped_checkpoint("lab")
+        folder = checkpoint_folder(checkpoint, "lab")
         policy = load_policy(folder, seed=seed, int8=int8, tune_threads=True)
 
         async def run() -> None:

@@ -49,6 +49,12 @@ class Episode:
     poses: Floats
 
 
+def _episode_rows(path: Path) -> list[dict[str, Any]]:
+    """Without their statistics, which take most of the time to read."""
+    with parquet.ParquetFile(path) as file:
+        return file.read([name for name in file.schema_arrow.names if "stats/" not in name], False).to_pylist()
+
+
 class LeRobotDataset:
     def __init__(self, folder: Path, camera: str | None, pose: str, columns: Mapping[str, int | str] | None) -> None:
         """`camera` may be left out if there is only one, and `columns` if the pose's are named x, y, z and yaw."""
@@ -61,11 +67,8 @@ class LeRobotDataset:
                 raise InputError(f"it is {self._info.codebase_version}. Convert it to v3.0 with lerobot's script.")
             self._given_camera, self._pose = camera, pose
             self._columns = self._find_columns(columns)
-            whole = map(parquet.read_table, sorted(folder.glob("meta/episodes/*/*.parquet")))
-            tables = (table.select([name for name in table.column_names if "stats/" not in name]) for table in whole)
-            self._episodes = sorted(
-                (row for t in tables for row in t.to_pylist()), key=lambda row: row["episode_index"]
-            )
+            rows = (row for file in folder.glob("meta/episodes/*/*.parquet") for row in _episode_rows(file))
+            self._episodes = sorted(rows, key=lambda row: row["episode_index"])
             if not self._episodes:
                 raise InputError("it has no episodes.")
             for row in self._episodes:

@@ -21,6 +21,13 @@ def shipped_checkpoint(scene: str) -> Path:
     return _CHECKPOINTS / scene
 
 
+def checkpoint_folder(given: Path | str | None, scene: str) -> Path:
+    """`given` is a folder, or `shipped/` and a scene's name. Without it, the one that ships for `scene`."""
+    folder = Path(given or f"shipped/{scene}").expanduser()
+    is_shipped = folder.parent == Path("shipped") and not (given and folder.is_dir())
+    return shipped_checkpoint(folder.name) if is_shipped else folder
+
+
 def agent_folder(scene: str, given: str) -> Path:
     """`given` is the name of an agent that ships for the scene, or else a folder."""
     shipped = {folder.name: folder for folder in sorted((_AGENTS / scene).glob("*"))}

@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from logic_vla.data.regions import as_json
-from logic_vla.data.shipped import shipped_checkpoint
+from logic_vla.data.shipped import checkpoint_folder
 from logic_vla.errors import InputError, choices_hint, validation_summary
 from logic_vla.nodes.config import SIM_PREFIX, RegionSources, RobotConfig, RunOptions, World, read_config
 from logic_vla.runtime.settings import Settings
@@ -50,7 +50,7 @@ def launch_table(arguments: dict[str, str], robot: Robot = HSR) -> list[Process]
     if not options.server:
         # A port and a key of its own: no other launch's server can answer this robot.
         port, environment = _free_port(), {API_KEY_VARIABLE: secrets.token_hex(16)}
-        checkpoint = Path(arguments.get("checkpoint") or shipped_checkpoint(robot.scene)).expanduser()
+        checkpoint = checkpoint_folder(arguments.get("checkpoint"), robot.scene)
         processes.append(Process("logic-vla", ["serve", f"--port={port}", f"--checkpoint={checkpoint}"], environment))
         options = options.model_copy(update={"server": f"ws://127.0.0.1:{port}"})
     groups = {"run": options, "regions": regions, "world": world}

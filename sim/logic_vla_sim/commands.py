@@ -3,12 +3,15 @@
 import json
 import sys
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from logic_vla.cli.options import AsJson
+from logic_vla.data.shipped import checkpoint_folder
+from logic_vla.errors import InputError, needs_extra
 
 SceneOption = Annotated[str, typer.Option(help="lab or warehouse")]
 LayoutOption = Annotated[int, typer.Option(min=0, help="Picks the warehouse; 0 to 9 are the benchmark's.")]
@@ -51,25 +54,35 @@ def rollout(
 ) -> None:
     """Run a policy in a simulated scene, and write its traces, verdicts and a report."""
     from logic_vla.data.runs import episode_folder, require_fresh
-    from logic_vla.report.progress import progress_bar
-    from logic_vla.report.rollouts import write_report
-    from logic_vla_sim.faults import Faults
-    from logic_vla_sim.rollout import Trial, open_rollouts
-    from logic_vla_sim.scenes import get_scene
 
     require_fresh(out)
+    with needs_extra("sim"):
+        from logic_vla.report.progress import progress_bar
+        from logic_vla.report.rollouts import write_report
+        from logic_vla_sim.faults import Faults
+        from logic_vla_sim.rollout import Rollouts, Trial, check_latency
+        from logic_vla_sim.scenes import get_scene
+
     specs: list[str | None] = [*spec] if spec else [None]
     place = get_scene(scene, layout)
     faults = Faults.parse(fault or (), place.duration_s)
     trials = [Trial(place, task, formula, (seed, number), faults) for formula in specs for number in range(episodes)]
-    rollouts = open_rollouts(
-        place, checkpoint, latency, on_violation is OnViolation.STOP, candidates=candidates, repair=repair
+    check_latency(place, latency)  # before a load that can take minutes
+    with needs_extra("policy"):
+        from logic_vla_sim.policy_source import PolicySource
+        from logic_vla_sim.shared_rollouts import shared_rollouts
+
+    source = PolicySource(checkpoint_folder(checkpoint, scene), tune_threads=True)
+    stops = on_violation is OnViolation.STOP
+    rollouts_of = partial(
+        Rollouts.of, scene=place, latency_s=latency, stop_on_violation=stops, candidates=candidates, repair=repair
     )
+    rollouts = rollouts_of(source.policy())
     for warning in [warning for trial in trials[::episodes] for warning in rollouts.admit(trial)]:
         print(f"warning: {warning}", file=sys.stderr)
     finished = []
     with progress_bar("episodes", len(trials)) as advance:
-        for index, run in enumerate(rollouts.run(trials)):
+        for index, run in enumerate(shared_rollouts(source, rollouts_of, trials)):
             run.save(episode_folder(out, index))
             finished.append(run)
             for plan in run.result.warned():
@@ -93,8 +106,6 @@ def export_usd(
     as_json: AsJson = False,
 ) -> None:
     """Write a warehouse and its drone as a USD stage, for Isaac Sim."""
-    from logic_vla.errors import InputError, needs_extra
-
     if scene != "warehouse":
         raise InputError(f"Only the scene 'warehouse' has a USD stage, not {scene!r}.")
     with needs_extra("sim"):

@@ -11,7 +11,7 @@ import numpy as np
 from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.data.runs import TRACE_DECIMALS, EpisodeResult, Rollout
-from logic_vla.data.shipped import shipped_checkpoint
+from logic_vla.data.shipped import checkpoint_folder
 from logic_vla.errors import InputError, choices_hint, needs_extra
 from logic_vla.runtime.admission import admit, same_instruction
 from logic_vla.runtime.selection import Selection
@@ -135,11 +135,10 @@ def check_latency(scene: Scene, latency_s: float) -> None:
 def open_rollouts(
     scene: Scene, checkpoint: Path | None, latency_s: float, stop_on_violation: bool, **selection: Any
 ) -> Rollouts:
-    check_latency(scene, latency_s)  # before a load that can take minutes
     with needs_extra("policy"):
         from logic_vla.policy.inference import load_policy
 
-    policy = load_policy(checkpoint or shipped_checkpoint(scene.name), tune_threads=True)
+    policy = load_policy(checkpoint_folder(checkpoint, scene.name), tune_threads=True)
     return Rollouts.of(policy, scene, latency_s, stop_on_violation, **selection)
 
 

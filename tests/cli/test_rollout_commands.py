@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from logic_vla.data.shipped import shipped_checkpoint
+from logic_vla_sim.rollout import Rollouts
 
 TASK = "Navigate to the cabinets."
 ROUTE = "G[0,30](1.3 < x < 1.9 -> y {} 0) and G[0,30](3.2 < x < 3.6 -> y {} 0)"
@@ -46,6 +47,16 @@ def test_a_seed_fixes_the_run_and_a_run_is_never_overwritten(rollout, tmp_path):
     assert again.status == 2 and "already holds a run" in again.err
     a, b, c = ((tmp_path / out / "episode_000" / "trace.csv").read_bytes() for out in "abc")
     assert a == b != c
+
+
+def test_several_cores_give_one_cores_episodes(rollout, monkeypatch):
+    monkeypatch.setattr(Rollouts, "batch_episodes", 1)
+    episodes = []
+    for cores in "12":
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", cores)
+        ran = rollout("--spec=F[0,22](x > 4.6)", "--episodes=2", "--candidates=1", "--json", out=cores)
+        episodes.append(ran.json["episodes"])
+    assert episodes[0] == episodes[1] and episodes[0][0] != episodes[0][1]
 
 
 def test_a_violation_stops_the_robot_and_the_report_keeps_text_as_text(rollout, tmp_path):

@@ -24,7 +24,7 @@ from logic_vla.nodes.robot_messages import COMMAND_TYPES, POSE_TYPES
 
 PROGRAMS = Path(get_package_prefix("logic_vla"), "lib", "logic_vla")
 CONFIGS = get_package_share_path("logic_vla") / "config"
-TABLE_PROGRAMS = {"hsr": "launch_table", "drone": "drone_launch_table"}
+LAUNCHES = {"hsr": ("launch_table", "hsr"), "drone": ("drone_launch_table", "drone"), "teleop": ("teleop_table", "hsr")}
 PATIENCE_S = 120  # only a failing test waits this long
 
 # The tests command a base, so they must never see a real one.
@@ -39,12 +39,13 @@ class Stack:
     def __init__(self, folder, cleanup, robot, sections, arguments):
         self.folder, self.cleanup, self.domain, self.processes = folder, cleanup, next(DOMAINS), {}
         # A busy machine may stall any process. tests/robot checks the timeouts themselves.
-        config = yaml.safe_load((CONFIGS / f"{robot}.yaml").read_text())
+        table_program, shipped = LAUNCHES[robot]
+        config = yaml.safe_load(Path(arguments.pop("config", CONFIGS / f"{shipped}.yaml")).read_text())
         config["timeouts"] = {"pose_s": 2, "camera_s": 3, "scan_s": 3, "estop_s": 3, "heartbeat_s": 3, "reply_s": 20}
         config |= {name: config.get(name, {}) | changes for name, changes in sections.items()}
         (folder / "robot.yaml").write_text(yaml.safe_dump(config))
         request = json.dumps({"config": str(folder / "robot.yaml"), **arguments})
-        table = self.run_program(TABLE_PROGRAMS[robot], request)
+        table = self.run_program(table_program, request)
         assert table.returncode == 0, table.stderr
         self.table = {row["program"]: row for row in json.loads(table.stdout)}
         self.prefix = "/sim" if arguments.get("sim") else ""
@@ -70,15 +71,16 @@ class Stack:
         return messages
 
     def run_program(self, program, *arguments):
-        return subprocess.run([PROGRAMS / program, *arguments], env=self._environment(), capture_output=True, text=True)
+        return subprocess.run([PROGRAMS / program, *arguments], env=self.environment(), capture_output=True, text=True)
 
-    def _environment(self):
-        return {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(self.folder / "log")}
+    def environment(self):
+        path = f"{PROGRAMS}:{os.environ['PATH']}"
+        return {**os.environ, "PATH": path, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(self.folder / "log")}
 
     def start(self, program, arguments, environment, namespace):
         remap = ["--ros-args", "-r", f"__ns:={namespace}"] if namespace else []
         with (self.folder / f"{program}.log").open("a") as log:
-            command, environment = [PROGRAMS / program, *arguments, *remap], self._environment() | environment
+            command, environment = [PROGRAMS / program, *arguments, *remap], self.environment() | environment
             process = self.processes[program] = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         self.cleanup.callback(process.wait)
         self.cleanup.callback(process.kill)

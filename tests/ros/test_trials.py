@@ -1,7 +1,6 @@
 """`trials` and `doctor` beside a simulated stack. A stock server that drives straight ahead keeps trials short."""
 
 import json
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -13,7 +12,7 @@ PROGRAM = Path(get_package_prefix("logic_vla"), "lib", "logic_vla", "logic-vla")
 
 
 def start(stack, *arguments):
-    environment = {**os.environ, "ROS_DOMAIN_ID": str(stack.domain), "ROS_LOG_DIR": str(stack.folder / "log")}
+    environment = stack.environment()
     with (stack.folder / "command.log").open("a") as log:
         process = subprocess.Popen([PROGRAM, *arguments, "--json"], env=environment, stdout=subprocess.PIPE, stderr=log)
     stack.cleanup.callback(process.kill)

@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from logic_vla.data.demos import Demos
 from logic_vla.runtime.card import PolicyCard
+from logic_vla_sim.policy_source import PolicySource
 from logic_vla_sim.rollout import Rollouts, Trial
 from logic_vla_sim.scenes import NoRoute, Scene, get_scene
-from logic_vla_training.policy_source import PolicySource
 from logic_vla_training.processes import by_the_first
 from logic_vla_training.workers import on_every_core
 

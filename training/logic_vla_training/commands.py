@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from logic_vla.cli.options import AsJson, RegionsPath
-from logic_vla.data.shipped import RECIPES, shipped_checkpoint, shipped_settings
+from logic_vla.data.shipped import RECIPES, checkpoint_folder, shipped_settings
 from logic_vla.errors import InputError, needs_extra
 from logic_vla_sim.commands import (
     CandidatesOption,
@@ -123,17 +123,17 @@ def evaluate(
     from rich.console import Console
 
     with needs_extra("train"):
+        from logic_vla_sim.policy_source import PolicySource
         from logic_vla_training.entries import chosen_splits
         from logic_vla_training.evaluation import Evaluation
-        from logic_vla_training.policy_source import PolicySource
         from logic_vla_training.processes import group, leave
         from logic_vla_training.score_tables import score_tables
 
-        group()  # picks the GPU that the policy will load on
-        splits = chosen_splits(scene, split)
-        source = PolicySource(checkpoint or shipped_checkpoint(scene), int8)
-        options = trials, base, wrong_images, candidates, base_candidates, repair, braking
-        scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
+    group()  # picks the GPU that the policy will load on
+    splits = chosen_splits(scene, split)
+    source = PolicySource(checkpoint_folder(checkpoint, scene), int8, tune_threads=True)
+    options = trials, base, wrong_images, candidates, base_candidates, repair, braking
+    scores = Evaluation(scene, source, latency, seed, *options).scores(splits)
     if as_json:
         _say(json.dumps([score.model_dump() for score in scores], indent=1))
     else:

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from logic_vla.data.runs import EpisodeResult
 from logic_vla.errors import InputError
+from logic_vla_sim.policy_source import PolicySource
 from logic_vla_sim.rollout import Rollouts, Trial, check_latency
 from logic_vla_sim.scenes import get_scene
 from logic_vla_sim.warehouse.drone import SimulatedDrone
 from logic_vla_training.entries import Entry, Split
-from logic_vla_training.policy_source import PolicySource
 from logic_vla_training.tally import Tally
 from logic_vla_training.workers import on_every_core
 

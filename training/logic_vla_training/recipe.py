@@ -1,13 +1,12 @@
 """A recipe: one YAML file that fixes everything about a training run."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from logic_vla.data.shipped import RECIPES, own_or_shipped
-from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml, validated
-from logic_vla.errors import InputError
+from logic_vla.data.shipped import RECIPES
+from logic_vla.data.yaml_files import FirstVersion, in_any_case, validated
 from logic_vla.policy.checkpoint import Adapter
 from logic_vla.policy.lora import LoraRanks
 from logic_vla.policy.nano import NanoSize
@@ -16,6 +15,7 @@ from logic_vla_training.bank_settings import BankSettings
 from logic_vla_training.collection import DemoSettings, RolloutSettings
 from logic_vla_training.dataset_settings import DatasetSettings
 from logic_vla_training.optimisers import Schedule
+from logic_vla_training.recipe_files import recipe_sections
 
 
 class Interface(BaseModel, frozen=True, extra="forbid"):
@@ -104,30 +104,6 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
-class RecipeSections(BaseModel, extra="allow"):
-    extends: Path | None = None
-
-
 def load_recipe(path: Path) -> Recipe:
-    """A file, or a shipped recipe's name. With `extends`, it takes another's sections, and changes what it gives."""
-    return validated(_sections(own_or_shipped(path, RECIPES), ()), Recipe, path)
-
-
-def _sections(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
-    if path.resolve() in extended_by:
-        raise InputError(f"{path} extends itself, directly or through others.")
-    own = load_yaml(path, RecipeSections)
-    extended = own.extends and own_or_shipped(own.extends, RECIPES, path.parent)
-    earlier = _sections(extended, (*extended_by, path.resolve())) if extended else {}
-    return _merged(earlier, own.model_extra or {})
-
-
-def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A change to `null` drops the setting."""
-    merged = settings | changes
-    for name, change in changes.items():
-        if isinstance(change, dict) and isinstance(settings.get(name), dict):
-            merged[name] = _merged(settings[name], change)
-        elif change == "null":
-            del merged[name]
-    return merged
+    """A file, or a shipped recipe's name."""
+    return validated(recipe_sections(path, RECIPES), Recipe, path)

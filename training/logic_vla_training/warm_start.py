@@ -1,21 +1,17 @@
 """Starts a `nano` from another one's STL-blind base, as a full-size fine-tune starts from published weights."""
 
-from pathlib import Path
-
 import torch
 
-from logic_vla.data.shipped import shipped_checkpoint
+from logic_vla.data.shipped import checkpoint_folder
 from logic_vla.errors import InputError
 from logic_vla.policy.checkpoint import Checkpoint, is_fine_tune
 from logic_vla.policy.pretrained import check_tensors
-
-_SHIPPED = "shipped/"
 
 
 @torch.no_grad()
 def take_base(checkpoint: Checkpoint, source: str) -> None:
     """The words that both know keep their vectors. The normalisation stays the new one, so the room may differ."""
-    folder = shipped_checkpoint(source[len(_SHIPPED) :]) if source.startswith(_SHIPPED) else Path(source).expanduser()
+    folder = checkpoint_folder(source, "lab")
     if is_fine_tune(folder):
         raise InputError(f"start_from takes a nano checkpoint, and {folder} is a full-size one.")
     earlier = Checkpoint.load(folder)

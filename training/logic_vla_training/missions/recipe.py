@@ -5,12 +5,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from logic_vla.data.shipped import MISSION_RECIPES, own_or_shipped
-from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml, validated
+from logic_vla.data.shipped import MISSION_RECIPES
+from logic_vla.data.yaml_files import FirstVersion, in_any_case, validated
 from logic_vla.policy.missions.agent import AgentSize, Conditioning
 from logic_vla.policy.missions.grounders import CameraSize, Confidence
 from logic_vla_sim.missions.tasks import Grammar
 from logic_vla_training.optimisers import OptimiserName, Schedule
+from logic_vla_training.recipe_files import recipe_sections
 
 
 class Ppo(BaseModel, frozen=True, extra="forbid"):
@@ -68,7 +69,7 @@ class _AnyRecipe(BaseModel, extra="allow"):
 
 
 def load_recipe(path: Path) -> AgentRecipe | GrounderRecipe:
-    recipe = load_yaml(own_or_shipped(path, MISSION_RECIPES), _AnyRecipe)
+    recipe = validated(recipe_sections(path, MISSION_RECIPES), _AnyRecipe, path)
     if recipe.scene == "warehouse":
         return validated(recipe.model_dump(), GrounderRecipe, path)
     return validated(recipe.model_dump(), AgentRecipe, path)

@@ -14,6 +14,7 @@ from logic_vla.policy.inference import VlaPolicy, load_policy
 class PolicySource:
     folder: Path
     int8: bool = False
+    tune_threads: bool = False  # see load_policy
     _policy: VlaPolicy | None = field(default=None, init=False)
 
     @property
@@ -22,8 +23,8 @@ class PolicySource:
         return torch.cuda.is_available() or is_fine_tune(self.folder)
 
     def policy(self) -> VlaPolicy:
-        self._policy = self._policy or load_policy(self.folder, int8=self.int8)
+        self._policy = self._policy or load_policy(self.folder, int8=self.int8, tune_threads=self.tune_threads)
         return self._policy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PolicySource, (self.folder, self.int8)  # a worker loads its own
+        return PolicySource, (self.folder, self.int8, self.tune_threads)  # a worker loads its own
