@@ -56,7 +56,8 @@ def rollout(
     from logic_vla.data.runs import episode_folder, require_fresh
 
     require_fresh(out)
-    with needs_extra("sim"):
+    with needs_extra("policy,sim"):
+        import logic_vla_sim.rendering  # noqa: F401  (so that one message names both extras)
         from logic_vla.report.progress import progress_bar
         from logic_vla.report.rollouts import write_report
         from logic_vla_sim.faults import Faults

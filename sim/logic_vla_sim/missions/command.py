@@ -69,7 +69,7 @@ def _missions(scene: str, formula: str | None, tasks: str | None, count: int, se
     from logic_vla.ltl.missions import read_mission
     from logic_vla_sim.missions.tasks import draw_missions
 
-    with needs_extra("sim"):
+    with needs_extra("policy,sim"):
         if scene == "warehouse":
             from logic_vla_sim.missions.legs import PLACES as symbols
         else:

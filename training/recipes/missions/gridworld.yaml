@@ -1,4 +1,4 @@
-# The gridworld's shipped agents, one for each --method. docs/missions.md explains each part.
+# The gridworld's shipped agents, but for paper-ordered. docs/missions.md explains each part.
 format_version: 1
 scene: gridworld
 seed: 0
