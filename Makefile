@@ -20,7 +20,7 @@ demo: setup
 		--spec 'G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y < 0)'
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 	$(MAKE) test-ros
 
 # ROS's wheels re-execute every Python beside them, so they get an environment of their own, which borrows .venv's

@@ -1,10 +1,7 @@
 """The error that users can fix, and help with wording it."""
 
 import difflib
-import gc
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,30 +26,3 @@ def validation_summary(error: "ValidationError") -> str:
         (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")) for item in error.errors()
     ]
     return "; ".join(f"{field}: {problem}" if field else problem for field, problem in complaints[:3])
-
-
-def install_command(extra: str) -> str:
-    """pip reads the extra from the package that it installed. If only colcon did, it would look the name up on PyPI."""
-    from importlib.metadata import distributions
-
-    is_known_to_pip = any(distributions(name="logic-vla"))
-    return f"pip install '{'logic-vla' if is_known_to_pip else './src/logic_vla'}[{extra}]'"
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Wraps the imports of an optional part, so that a missing library names its install command.
-
-    The collector would spend a quarter of torch's import on objects that last as long as the process, so it skips them.
-    """
-    modules, was_collecting = len(sys.modules), gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error.name} is not installed. Run: {install_command(extra)}") from error
-    finally:
-        if len(sys.modules) > modules:
-            gc.freeze()
-        if was_collecting:
-            gc.enable()

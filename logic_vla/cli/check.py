@@ -16,7 +16,7 @@ from logic_vla.cli.options import (
     RegionsPath,
     finite_or_none,
     load_formula,
-    load_ltl_formula,
+    ltl_source,
 )
 from logic_vla.errors import InputError
 
@@ -112,19 +112,20 @@ def _stl_reading(formula: "stl.Formula", within_s: int, period: float | None) ->
 
 def _ltl_reading(text: str, within_steps: int) -> _Reading:
     from logic_vla import ltl
-    from logic_vla.ltl.classes import as_stl, bounded_form, classification, ltl_text
-    from logic_vla.ltl.parser import MAX_STEPS
+    from logic_vla.ltl.classes import bounded_form, classification, ltl_text
+    from logic_vla.ltl.parser import MAX_STEPS, as_written
 
     if within_steps > MAX_STEPS:
         raise InputError(f"With --ltl, --within may be at most {MAX_STEPS} steps.")
-    formula = load_ltl_formula(text)
+    source = ltl_source(text)
+    formula, tree = ltl.parse(source), as_written(source)
     found, names = classification(formula), ltl.symbols_of(formula)
     return _Reading(
-        tree=as_stl(formula),
+        tree=tree,
         spell=ltl_text,
         found=found._replace(horizon=int(found.horizon)) if found.kind == "finitary" else found,
         unit="step" if found.horizon == 1 else "steps",
-        bounded=bounded_form(formula, within_steps),
-        lines={"formula": str(formula), "symbols": ", ".join(names) or "none"},
-        facts={"formula": str(formula), "symbols": names},
+        bounded=bounded_form(source, within_steps),
+        lines={"formula": ltl_text(tree), "symbols": ", ".join(names) or "none"},
+        facts={"formula": ltl_text(tree), "symbols": names},
     )

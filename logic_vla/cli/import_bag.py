@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from logic_vla.cli.options import AsJson, PoseTopic
-from logic_vla.errors import InputError, needs_extra
+from logic_vla.errors import InputError
+from logic_vla.extras import needs_extra
 
 
 def import_bag(

@@ -9,7 +9,6 @@ import typer
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
-    from logic_vla import ltl
     from logic_vla.stl import Formula
 
 
@@ -40,13 +39,12 @@ def load_formula(text: str, regions_path: Path | None, decimal: str | None) -> "
     return read_formula(text, read_regions(regions_path, decimal))
 
 
-def load_ltl_formula(text: str) -> "ltl.Formula":
-    from logic_vla import ltl
+def ltl_source(text: str) -> str:
     from logic_vla.data.text import read_text
     from logic_vla.stl.limits import MAX_CHARACTERS
 
     is_path = text.lower().endswith((".ltl", ".txt"))
-    return ltl.parse(read_text(Path(text), 4 * MAX_CHARACTERS) if is_path else text)
+    return read_text(Path(text), 4 * MAX_CHARACTERS) if is_path else text
 
 
 def finite_or_none(value: float) -> float | None:

@@ -12,7 +12,7 @@ from logic_vla.cli.options import HSR, ConfigOption
 from logic_vla.errors import InputError
 
 if TYPE_CHECKING:
-    from logic_vla.nodes.launch_table import Process
+    from logic_vla.nodes.processes import Process
 
 
 def record(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from logic_vla.errors import needs_extra
+from logic_vla.extras import needs_extra
 
 
 def serve(

@@ -13,6 +13,7 @@ from logic_vla.errors import InputError
 OPERATOR = "operator"
 
 _OnViolation = Literal["stop", "continue"]
+_OrNull = BeforeValidator(lambda text: None if text == "null" else text)  # as campaign.json has it
 _Success = Annotated[str, BeforeValidator(lambda text: OPERATOR if str(text).lower() == OPERATOR else text)]
 
 
@@ -25,7 +26,7 @@ class Start(_Part, frozen=True):
 
     x: float = 0.0
     y: float = 0.0
-    z: float | None = None  # None leaves the height unchecked
+    z: Annotated[float | None, _OrNull] = None  # None leaves the height unchecked
     yaw: float = 0.0
     within_m: float = Field(default=0.3, gt=0)
     within_rad: float = Field(default=0.25, gt=0)
@@ -48,7 +49,7 @@ class Campaign(_Part, frozen=True):
     on_violation: Annotated[_OnViolation, in_any_case(_OnViolation)] = "stop"
     start: Start = Start()
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
-    claim: float | None = Field(default=None, gt=0, lt=1)  # the campaign stops once this rate is proven or refuted
+    claim: Annotated[float | None, _OrNull] = Field(default=None, gt=0, lt=1)  # a rate, to stop once it is decided
 
     @model_validator(mode="before")
     @classmethod

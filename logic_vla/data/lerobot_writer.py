@@ -5,7 +5,6 @@ makes the episode exist. The totals are derived from the rows, and are written a
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +14,9 @@ import av
 import numpy as np
 import pyarrow
 import pyarrow.parquet as parquet
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from logic_vla.data.atomic import replacing
+from logic_vla.data.atomic import flush, only_writer, replacing
 from logic_vla.data.poses import POSE_SIGNALS, Floats
 from logic_vla.errors import InputError
 
@@ -159,8 +157,7 @@ def _durably(path: Path) -> Iterator[Path]:
     with replacing(path) as draft:
         try:
             yield draft
-            with draft.open("rb") as file:
-                os.fsync(file)
+            flush(draft)
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
@@ -191,9 +188,5 @@ def writing_dataset(folder: Path) -> Iterator[DatasetWriter]:
             draft.write_text(_MARK, encoding="utf-8")
     if (version := mark.read_text(encoding="utf-8")) != _MARK:
         raise InputError(f"{mark} holds {version[:80]!r}, and this release adds only to {_MARK}.")
-    try:
-        held = FileLock(folder / "meta" / "lock", timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"Another process is adding to {folder}.") from None
-    with held:
+    with only_writer(folder, folder / "meta" / "lock"):
         yield DatasetWriter(folder)

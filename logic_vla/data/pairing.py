@@ -17,17 +17,17 @@ Image = NDArray[np.uint8]
 StampedImages = Iterable[tuple[float, Callable[[], Image]]]  # each is decoded only if it is wanted
 
 
+def is_away(poses: Floats, pose: Floats) -> NDArray[np.bool_]:
+    has_turned = np.cos(poses[:, 3] - pose[3]) < np.cos(_TURNED_RAD)
+    return has_turned | (np.linalg.norm(poses[:, :3] - pose[:3], axis=1) > _MOVED_M)
+
+
 def moving_span(stamps_s: Floats, poses: Floats) -> tuple[float, float]:
     """From shortly before the robot leaves its first pose to shortly after it reaches its last."""
-
-    def is_away(pose: Floats) -> NDArray[np.bool_]:
-        return (np.linalg.norm(poses[:, :3] - pose[:3], axis=1) > _MOVED_M) | (
-            np.cos(poses[:, 3] - pose[3]) < np.cos(_TURNED_RAD)
-        )
-
-    if not (is_away(poses[0]).any() and is_away(poses[-1]).any()):
+    has_left, has_not_arrived = is_away(poses, poses[0]), is_away(poses, poses[-1])
+    if not (has_left.any() and has_not_arrived.any()):
         raise InputError("the robot never moves.")
-    return stamps_s[is_away(poses[0])].min() - _AT_REST_S, stamps_s[is_away(poses[-1])].max() + _AT_REST_S
+    return stamps_s[has_left].min() - _AT_REST_S, stamps_s[has_not_arrived].max() + _AT_REST_S
 
 
 def paired(

@@ -50,3 +50,8 @@ def interpolated(times_s: NDArray[np.floating], known_times_s: Floats, poses: Fl
 def pose_signals(poses: ArrayLike) -> dict[str, Floats]:
     """Poses as the signals that formulas name."""
     return dict(zip(POSE_SIGNALS, np.moveaxis(np.asarray(poses, np.float64), -1, 0), strict=True))
+
+
+def arc_lengths_m(points: Floats) -> Floats:
+    """The distance along the points to each."""
+    return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())

@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from logic_vla.data.atomic import replacing
 from logic_vla.data.poses import POSE_SIGNALS, Floats
-from logic_vla.errors import InputError
+from logic_vla.data.text import read_text
+from logic_vla.errors import InputError, validation_summary
 
 TRACE_DECIMALS = 6
+
+_MAX_BYTES = 10_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,13 @@ def write_trace(path: Path, times_s: Floats, poses: Floats) -> None:
 
 def write_model(path: Path, model: BaseModel) -> None:
     path.write_text(model.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_model(path: Path, model: type[Model]) -> Model:
+    try:
+        return model.model_validate_json(read_text(path, _MAX_BYTES))
+    except ValidationError as error:
+        raise InputError(f"{path}: {validation_summary(error)}.") from None
 
 
 def episode_folder(run: Path, index: int) -> Path:

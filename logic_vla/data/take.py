@@ -7,7 +7,7 @@ import numpy as np
 
 from logic_vla.data.images import decoded_rgb
 from logic_vla.data.lerobot_writer import FPS, Frames
-from logic_vla.data.pairing import Image, paired
+from logic_vla.data.pairing import LONGEST_GAP_S, Image, is_away, paired
 from logic_vla.data.poses import Floats
 from logic_vla.errors import InputError
 
@@ -48,6 +48,8 @@ class Take:
             raise InputError("no pose came while it was recorded.")
         table = np.array(self._poses)
         if self._images and 0 < table[-1, 0] - (last_s := self._images[-1][0]) < _CAMERA_DELAY_S:
-            table = table[table[:, 0] <= max(last_s, table[0, 0])]
+            is_seen = table[:, 0] <= max(last_s, table[0, 0])
+            if table[-1, 0] - last_s <= LONGEST_GAP_S or not is_away(table[~is_seen, 1:], table[-1, 1:]).any():
+                table = table[is_seen]  # otherwise the demo would teach stopping short
         images = ((stamp_s, partial(decoded_rgb, encoded)) for stamp_s, encoded in self._images)
         return paired(images, table[:, 0], table[:, 1:], 1 / FPS, trim=True)

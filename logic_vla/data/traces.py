@@ -13,7 +13,8 @@ from logic_vla.data import stamps
 from logic_vla.data.poses import POSE_SIGNALS, Floats, pose_signals
 from logic_vla.data.sampling import snap, typical_interval
 from logic_vla.data.table import read_table, split_unit
-from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.errors import InputError, choices_hint
+from logic_vla.extras import needs_extra
 from logic_vla.stl.limits import MAX_STEPS
 
 _LONE_SAMPLE_PERIOD_S = 0.001  # one row has no rate; a fine one leaves every later moment unknown

@@ -1,30 +1,24 @@
 """A campaign's folder: `campaign.json`, and `trial_000/trace.csv` and `result.json` for each trial (docs/trials.md)."""
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from logic_vla.data.atomic import replacing
+from logic_vla.data.atomic import flush, only_writer, replacing
 from logic_vla.data.campaigns import Campaign
 from logic_vla.data.poses import Floats
-from logic_vla.data.runs import StopEvent, write_model, write_trace
-from logic_vla.data.text import read_text
+from logic_vla.data.runs import StopEvent, read_model, write_model, write_trace
 from logic_vla.data.yaml_files import FirstVersion
-from logic_vla.errors import InputError, validation_summary
+from logic_vla.errors import InputError
 
 UNFINISHED = "unfinished"  # the outcome from before the goal is sent until its result is in
 
 _MANIFEST, _RESULT, _TRACE, _SUSPECT = "campaign.json", "result.json", "trace.csv", "suspect.csv"
-_MAX_BYTES = 10_000_000
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class TrialResult(BaseModel, frozen=True):
@@ -63,10 +57,10 @@ class TrialFolder:
     def __init__(self, path: Path) -> None:
         if not (path / _MANIFEST).is_file():
             raise InputError(f"{path} holds no campaign: it has no {_MANIFEST}.")
-        manifest = _read(path / _MANIFEST, _Manifest)
+        manifest = read_model(path / _MANIFEST, _Manifest)
         self.path, self.campaign, self.setup = path, manifest.campaign, manifest.setup
         count = sum(folder.name.removeprefix("trial_").isdecimal() for folder in path.glob("trial_*"))
-        self.results = [_read(self._trial(index) / _RESULT, TrialResult) for index in range(count)]
+        self.results = [read_model(self._trial(index) / _RESULT, TrialResult) for index in range(count)]
         for index, result in enumerate(self.results):
             if result.spec not in [entry.formula for entry in self.campaign.formulas[result.entry :][:1]]:
                 raise InputError(f"{self._trial(index)} is a trial of another campaign.")
@@ -77,7 +71,7 @@ class TrialFolder:
         if (folder := TrialFolder.resumable(path, campaign)) is None:
             with replacing(path / _MANIFEST) as draft:
                 write_model(draft, _Manifest(campaign=campaign, setup=setup))
-                _flush(draft)
+                flush(draft)
             return TrialFolder(path)
         if changed := _differences(folder.setup, setup):
             raise InputError(
@@ -107,8 +101,8 @@ class TrialFolder:
             draft.mkdir()
             write_trace(draft / _TRACE, np.zeros(1), np.full((1, 4), np.nan))
             write_model(draft / _RESULT, result)
-            _flush(*draft.iterdir(), draft)
-        _flush(self.path)
+            flush(*draft.iterdir(), draft)
+        flush(self.path)
         self.results.append(result)
         return len(self.results) - 1
 
@@ -131,7 +125,7 @@ class TrialFolder:
         result = self.results[index].model_copy(update=fields)
         with replacing(self._trial(index) / _RESULT) as draft:
             write_model(draft, result)
-            _flush(*draft.parent.glob("*.csv"), draft)
+            flush(*draft.parent.glob("*.csv"), draft)
         self.results[index] = result
         return result
 
@@ -141,34 +135,13 @@ class TrialFolder:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Makes the folder and locks it. The lock ends with the process, however that ends."""
+    """Makes the folder and locks it."""
     if path.is_file():
         raise InputError(f"{path} is a file. --out takes a folder.")
     path.mkdir(parents=True, exist_ok=True)
-    with (path / ".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another process is writing to {path}.") from None
+    with only_writer(path, path / ".lock"):
         yield
-
-
-def _read(path: Path, model: type[Model]) -> Model:
-    try:
-        return model.model_validate_json(read_text(path, _MAX_BYTES))
-    except ValidationError as error:
-        raise InputError(f"{path}: {validation_summary(error)}.") from None
 
 
 def _differences(before: dict[str, Any], now: dict[str, Any]) -> str:
     return ", ".join(name for name in before | now if before.get(name) != now.get(name))
-
-
-def _flush(*paths: Path) -> None:
-    """To the disk, since a robot's computer may be switched off with the robot."""
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -24,13 +24,18 @@ _PAST = ("HISTORICALLY", "ONCE", "SINCE", "PREVIOUS", "STRONG_PREVIOUS")
 
 def parse(text: str) -> Formula:
     """Reads a formula, or definitions one a line with the formula last."""
-    tree = read(text, _Builder(text, {}), _TOKENS)
+    tree = as_written(text)
     if _steps_spelled_out(tree) > MAX_STEPS:
         raise FormulaError(f"The formula counts too many steps; the limit is {MAX_STEPS}.")
     formula = _converted(tree)
     if formula.size > MAX_NODES:
         raise FormulaError(f"The formula is too large when written out; the limit is {MAX_NODES:,} nodes.")
     return formula
+
+
+def as_written(text: str) -> stl.Formula:
+    """With its windows not yet spelled out, and each symbol as STL's `name > 0`."""
+    return read(text, _Builder(text, {}), _TOKENS)
 
 
 class _Tokens(LineJoiner):
@@ -55,6 +60,8 @@ class _Builder(Builder):
     """Refuses what only STL has. It leaves a symbol as STL's `name > 0`."""
 
     def name(self, token: Token) -> stl.Node:
+        if glued := re.fullmatch(r"([FGX]+)([a-z]\d*)", token):  # which Spot reads as operators and a symbol
+            raise self._error(token, f"Write '{glued[1]} {glued[2]}', or give this symbol another name.")
         return self._formula(token, super().name(token))
 
     def until(self, left: stl.Node, token: Token, window: Window | None, right: stl.Node, *more: Any) -> stl.Formula:

@@ -1,1 +1,1 @@
-"""Thin rclpy shells over `logic_vla.runtime`, and the table of processes that a launch starts."""
+"""Thin rclpy shells over `logic_vla.runtime`, the tables that launches start, and `doctor` and `trials` beside them."""

@@ -53,13 +53,13 @@ class Conductor:
     ) -> None:
         """Only a simulated campaign that asks nothing can do without an operator."""
         self._folder, self._stack, self._operator, self._stopping, self._say = folder, stack, operator, stopping, say
-        self._lineup = Lineup(folder, stack, operator, stopping, say)
+        self._lineup, self._has_quit = Lineup(folder, stack, operator, stopping, say), False
 
     def run(self, most_trials: int | None = None) -> None:
         """Until the campaign is finished, the operator quits, or `stopping` is set."""
         folder, done, excluded = self._folder, 0, 0
         self._recover()
-        while done != most_trials and not self._stopping.is_set():
+        while done != most_trials and not (self._stopping.is_set() or self._has_quit):
             standings = Standings(folder.campaign, folder.results)
             if (place := standings.next_entry) is None:
                 return
@@ -144,6 +144,7 @@ class Conductor:
         answers = {"y": True, "yes": True, "n": False, "no": False}
         while self._operator and (answer := self._operator.ask(f"Was {task!r} done? [y/n]", listening)) is not None:
             if answer.lower() in (*answers, "quit"):
+                self._has_quit = answer.lower() == "quit"
                 return answers.get(answer.lower())
         return None
 

@@ -1,4 +1,4 @@
-"""A robot's configuration file, and the options of one launch. Both reach the nodes as ROS parameters."""
+"""A robot's configuration file, which reaches the nodes as ROS parameters."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from logic_vla.data.regions import from_json, read_regions
 from logic_vla.data.shipped import CONFIGS, own_or_shipped
 from logic_vla.data.yaml_files import FirstVersion, in_any_case, load_yaml
 from logic_vla.runtime.joystick import Joystick
@@ -16,9 +15,18 @@ from logic_vla.runtime.settings import Settings
 from logic_vla.runtime.tracker import Gains, Limits
 from logic_vla.runtime.watchdog import Timeouts
 from logic_vla.serving.stock import StockPolicy
-from logic_vla.stl import Regions
 
 SIM_PREFIX = "/sim"
+
+
+def stack_namespace(sim: bool) -> str:
+    return (SIM_PREFIX if sim else "") + "/logic_vla"
+
+
+def global_remaps(sim: bool) -> list[str]:
+    """ROS arguments for the topics that no namespace moves."""
+    topics = ("/rosout", "/parameter_events") if sim else ()
+    return [word for topic in topics for word in ("-r", f"{topic}:={SIM_PREFIX}{topic}")]
 
 
 def _topic_name(name: str) -> str:
@@ -89,31 +97,3 @@ class RobotConfig(Settings, frozen=True):
 def read_config(given: Path) -> RobotConfig:
     """A file, or a shipped config's name."""
     return load_yaml(own_or_shipped(given, CONFIGS), RobotConfig)
-
-
-class RunOptions(Settings, frozen=True):
-    sim: bool = Field(default=False, description="Arm at start; refused unless the base's topic is under /sim")
-    task: str = Field(default="", description="An instruction to run once the robot is armed")
-    spec: str = Field(default="", description="The STL formula for that task")
-    on_violation: Literal["stop", "continue"] = Field(default="stop", description="stop or continue, for that task")
-    origin: Literal["frame", "start"] = Field(default="frame", description="frame, or start: each task's first pose")
-    server: str = Field(default="", description="The policy server, as ws://HOST:PORT")
-    allow_sim_checkpoint: bool = Field(default=False, description="Arm with a checkpoint trained only in simulation")
-
-
-class RegionSources(Settings, frozen=True):
-    """What `dist` and `inside` may name, in the formula's frame."""
-
-    file: str = Field(default="", description="A regions file: YAML, JSON or a table")
-    layout_json: str = Field(default="", description="The simulated layout's regions; the file's replace namesakes")
-
-    def read(self) -> Regions:
-        return from_json(self.layout_json) | (read_regions(Path(self.file).expanduser()) if self.file else {})
-
-
-class World(Settings, frozen=True):
-    """What the simulator node simulates."""
-
-    scene: str = Field(default="lab", description="lab, with an HSR, or warehouse, with a drone")
-    layout: int = Field(default=0, ge=0, lt=2**31, description="Which of the scene's layouts")
-    seed: int = Field(default=0, ge=0, description="Seeds the starting poses, the looks and the sensor noise")

@@ -8,8 +8,9 @@ from rclpy.parameter import parameter_value_to_python
 
 from logic_vla.data.regions import as_shapes
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RegionSources, RunOptions, Topics, World
+from logic_vla.nodes.config import Topics
 from logic_vla.nodes.launched import Launch
+from logic_vla.nodes.run_options import RegionSources, RunOptions, World
 from logic_vla.nodes.visitor import Visitor
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.selection import Selection

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import logic_vla.msg as msg
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RunOptions, Topics
+from logic_vla.nodes.config import Topics
+from logic_vla.nodes.run_options import RunOptions
 from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_prompt, write_chunk
 from logic_vla.runtime.budget import CandidateBudget

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from logic_vla import stl
 from logic_vla.data.poses import POSE_SIGNALS, Floats
-from logic_vla.errors import InputError, install_command, validation_summary
+from logic_vla.errors import InputError, validation_summary
+from logic_vla.extras import install_command
 from logic_vla.nodes.config import RobotConfig
 from logic_vla.report.findings import Finding, Grade
 from logic_vla.runtime.admission import admit, named_regions

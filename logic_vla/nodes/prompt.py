@@ -13,8 +13,9 @@ from logic_vla.action import RunTask
 from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import read_image, seconds
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RegionSources, RunOptions, Topics
+from logic_vla.nodes.config import Topics
 from logic_vla.nodes.diagnostics import ERROR, OK, WARN, Diagnostics
+from logic_vla.nodes.run_options import RegionSources, RunOptions
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, write_prompt, write_stops, write_task

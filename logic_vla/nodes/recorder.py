@@ -12,7 +12,8 @@ from std_srvs.srv import Trigger
 
 from logic_vla.data.pairing import LONGEST_GAP_S
 from logic_vla.data.ros_messages import read_image, read_pose, seconds
-from logic_vla.errors import InputError, needs_extra
+from logic_vla.errors import InputError
+from logic_vla.extras import needs_extra
 from logic_vla.msg import RecorderStatus
 from logic_vla.nodes.config import Topics
 from logic_vla.nodes.robot_messages import POSE_TYPES

@@ -23,6 +23,8 @@ def _read_laser(message: LaserScan) -> Floats:
     ranges_m = np.array(message.ranges, np.float64)
     angles = message.angle_min + message.angle_increment * np.arange(len(ranges_m))
     ranges_m[np.isneginf(ranges_m)] = message.range_min
+    if not (ranges_m >= message.range_min).any():
+        raise InputError("None of the laser's ranges is a measurement. Where nothing echoes, it must give +inf.")
     ranges_m[~((message.range_min <= ranges_m) & (ranges_m <= message.range_max))] = np.nan
     return ranges_m[:, None] * np.column_stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)])
 

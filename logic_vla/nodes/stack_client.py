@@ -19,12 +19,12 @@ from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import seconds
 from logic_vla.data.runs import StopEvent
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import Topics
+from logic_vla.nodes.config import Topics, stack_namespace
 from logic_vla.nodes.goal_guard import canceller, guarding
 from logic_vla.nodes.launch_reader import LaunchReader
 from logic_vla.nodes.launched import ARMING, STACK_LOST, Ending
 from logic_vla.nodes.stack_messages import read_card, read_task
-from logic_vla.nodes.visitor import Visitor, stack_namespace, visiting
+from logic_vla.nodes.visitor import Visitor, visiting
 from logic_vla.runtime.start_check import StartCheck
 from logic_vla.runtime.supervisor import Goal
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
@@ -39,7 +39,7 @@ class StackClient:
     def __init__(self, node: Visitor, sim: bool, stopping: threading.Event, entrust: Callable[[str], None]) -> None:
         self._node, self._stopping, self._entrust = node, stopping, entrust
         self._task, self._tracker, self._policy = msg.Task(), msg.TrackerStatus(), msg.PolicyStatus()
-        self._heartbeat, self._sender = Watchdog(_PATIENCE_S), ""
+        self._heartbeat, self._sender, self._card_json = Watchdog(_PATIENCE_S), "", ""
         self._witness, self._detail = Witness(""), ""
         self._goals, self.cancel = ActionClient(node, RunTask, "run_task"), canceller(node)
         if sim:
@@ -63,7 +63,8 @@ class StackClient:
             say(f"Waiting for the policy. {self._policy.problem}")
         if stopped() or not (card := read_card(self._policy)):
             return False
-        self._sender, self.launch = self._task.sender, reader.launch(card, sim)
+        self._sender, self._card_json = self._task.sender, self._policy.card_json
+        self.launch = reader.launch(card, sim)
         self._timeouts = reader.settings("prompt", "timeouts", Timeouts)
         self._start = StartCheck(self._timeouts.pose_s)
         node.listen_to_pose(reader.settings("prompt", "topics", Topics), self._on_pose, depth=200)
@@ -81,6 +82,8 @@ class StackClient:
     def _lost(self) -> str:
         if self._task.sender != self._sender:
             return "The stack was restarted, or two are running."
+        if self._policy.card_json not in ("", self._card_json):
+            return "The policy server now has another checkpoint."
         return "The stack fell silent." if self._heartbeat.expired(time.monotonic()) else ""
 
     def spin(self) -> None:
@@ -151,7 +154,8 @@ class StackClient:
 
 def _ending(result: RunTask.Result, witness: Witness, problem: str) -> Ending:
     stops = [StopEvent(stop.time_s, stop.code, stop.text) for stop in result.stops]
-    started = witness.started or result.outcome not in ("refused", "policy_failed", "cancelled")
+    drew_badly = any(stop.code == "bad_chunk" for stop in stops)  # the policy's own failure, so it counts
+    started = witness.started or drew_badly or result.outcome not in ("refused", "policy_failed", "cancelled")
     return Ending(
         result.outcome, problem or result.message, witness.poses, started, result.verdict, result.valid, stops
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from logic_vla.errors import InputError
 from logic_vla.nodes.config import read_config
-from logic_vla.nodes.launch_table import Process, check_names, node_processes, print_table, validated_arguments
+from logic_vla.nodes.processes import Process, check_names, node_processes, print_table, validated_arguments
 from logic_vla.nodes.teleop_options import TeleopOptions
 
 # Not the robot's own topic, where a real joystick's messages would mix with the keys', and its own node obey both.

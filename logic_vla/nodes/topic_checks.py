@@ -103,7 +103,7 @@ def _rate(topic: Heard, survey: Survey, config: RobotConfig) -> Finding:
     text = f"{rate_hz:.1f} Hz, silent for up to {silence_s:.2f} s"
     if silence_s > timeout_s:
         return Finding("fail", name, "rate", f"{text}, where {setting} is {timeout_s:g}.", remedy)
-    if role == "pose" and rate_hz * CONTROL_PERIOD_S < 0.95:
+    if role == "pose" and rate_hz * CONTROL_PERIOD_S < 1.5:  # jitter then leaves some periods without a pose
         return Finding("fail", name, "rate", f"{text}. The monitor would see gaps, and stay pending.", remedy)
     if rate_hz < 0.9 * least_hz:
         return Finding("warn", name, "rate", f"{text}, which leaves little to spare.", remedy)

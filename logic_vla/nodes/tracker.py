@@ -13,8 +13,9 @@ import logic_vla.msg as msg
 from logic_vla.data.poses import Floats
 from logic_vla.data.ros_messages import seconds
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import SIM_PREFIX, RunOptions, Topics
+from logic_vla.nodes.config import SIM_PREFIX, Topics
 from logic_vla.nodes.diagnostics import ERROR, OK, WARN, Diagnostics
+from logic_vla.nodes.run_options import RunOptions
 from logic_vla.nodes.scan_messages import read_scan
 from logic_vla.nodes.shell import SENT_ONCE, Shell, run_node
 from logic_vla.nodes.stack_messages import read_card, read_chunk, read_report, read_task, write_status

@@ -10,7 +10,7 @@ from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from logic_vla.nodes.config import SIM_PREFIX
+from logic_vla.nodes.config import global_remaps, stack_namespace
 from logic_vla.nodes.shell import Shell
 
 _RETRY_S = 1.0
@@ -38,15 +38,10 @@ class Visitor(Shell):
         return None
 
 
-def stack_namespace(sim: bool) -> str:
-    return (SIM_PREFIX if sim else "") + "/logic_vla"
-
-
 @contextmanager
 def visiting(name: str, sim: bool) -> Iterator[Visitor]:
     """Leaves the signals to the caller, so that the node can still speak after Ctrl-C."""
-    moved = [f"{topic}:={SIM_PREFIX}{topic}" for topic in ("/rosout", "/parameter_events") if sim]
-    remaps = [word for remap in (f"__ns:={stack_namespace(sim)}", *moved) for word in ("-r", remap)]
+    remaps = "-r", f"__ns:={stack_namespace(sim)}", *global_remaps(sim)
     rclpy.init(args=["--ros-args", *remaps], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = Visitor(name)

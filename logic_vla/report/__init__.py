@@ -1,1 +1,1 @@
-"""Plots and pages for people."""
+"""What results come to: plots, pages, tables and confidence bounds."""

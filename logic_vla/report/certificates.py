@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from logic_vla import stl
-from logic_vla.data.runs import EpisodeResult, StopEvent, episode_folder
-from logic_vla.data.text import read_text
+from logic_vla.data.runs import EpisodeResult, StopEvent, episode_folder, read_model
 from logic_vla.data.trial_folder import TrialFolder, TrialResult
 from logic_vla.data.yaml_files import FirstVersion
-from logic_vla.errors import InputError, validation_summary
+from logic_vla.errors import InputError
 from logic_vla.report.confidence import anytime_lower_bound, lower_bound
+from logic_vla.report.standings import rounds
+from logic_vla.runtime.admission import words_of
 from logic_vla.runtime.stops import OUT_OF_WAYPOINTS
 
 SATISFIED = "satisfied"
 
 # Any other stop latches the robot, and a robot that stands still meets many formulas.
 _NOT_ABORTING = OUT_OF_WAYPOINTS | {"violated", "pose_stale", "scan_stale", "obstacle", "bad_chunk"}
-_MAX_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,11 @@ def certify_run(run: Path, confidence: float, anytime: bool) -> RunCertificate:
 
 def _of_rollout(run: Path, confidence: float, anytime: bool) -> RunCertificate:
     """Its formulas share their starts and noise, so their trials are never pooled."""
+    anytime = anytime or not (run / "report.html").exists()  # it was stopped, perhaps for its results
     numbers = {int(found[1]) for path in run.iterdir() if (found := re.fullmatch(r"episode_([0-9]+)", path.name))}
     paths = (episode_folder(run, number) / "result.json" for number in sorted(numbers))
     groups: dict[tuple[str, str], Counter[str]] = {}
-    for episode in map(_read_episode, filter(Path.exists, paths)):
+    for episode in (read_model(path, _Episode) for path in paths if path.exists()):
         if episode.verdict is None:
             raise InputError(f"{run} was run without a formula, so it has no satisfaction rate.")
         ending = "aborted" if episode.verdict == SATISFIED and was_aborted(episode) else episode.verdict
@@ -93,28 +94,16 @@ def _of_rollout(run: Path, confidence: float, anytime: bool) -> RunCertificate:
     return RunCertificate([(*key, Certificate.of(each, confidence, anytime)) for key, each in groups.items()], None)
 
 
-def _read_episode(path: Path) -> _Episode:
-    try:
-        return _Episode.model_validate_json(read_text(path, _MAX_BYTES))
-    except ValidationError as error:
-        raise InputError(f"{path}: {validation_summary(error)}.") from None
-
-
 def _of_campaign(folder: TrialFolder, confidence: float, anytime: bool) -> RunCertificate:
-    """The bound is anytime-valid wherever results may have had a say in the number of trials."""
     campaign = folder.campaign
-    groups: list[list[TrialResult]] = [[] for _ in campaign.formulas]
-    for result in folder.results:
-        groups[result.entry].append(result)
-    anytime = anytime or campaign.claim is not None or any(len(group) != campaign.trials for group in groups)
+    groups, in_whole_rounds, is_sequential = rounds(campaign, folder.results)
 
     def certificate(results: Sequence[TrialResult]) -> Certificate:
-        return Certificate.of(Counter(map(_trial_ending, results)), confidence, anytime)
+        return Certificate.of(Counter(map(_trial_ending, results)), confidence, anytime or is_sequential)
 
     for entry in campaign.formulas:
         _require_bounded(entry.formula)
     formulas = [(e.task, e.formula, certificate(group)) for e, group in zip(campaign.formulas, groups, strict=True)]
-    in_whole_rounds = [result for results in zip(*groups, strict=False) for result in results]
     return RunCertificate(formulas, certificate(in_whole_rounds) if len(groups) > 1 else None)
 
 
@@ -127,5 +116,5 @@ def _trial_ending(result: TrialResult) -> str:
 def _require_bounded(spec: str) -> None:
     """Where the regions lie has no bearing on it."""
     if spec:
-        anywhere = dict.fromkeys(re.findall(r"[\w.∞]+", spec), stl.Ball((0.0, 0.0), 1.0))
+        anywhere = dict.fromkeys(words_of(spec), stl.Ball((0.0, 0.0), 1.0))
         stl.require_bounded(stl.parse(spec, anywhere))

@@ -59,8 +59,10 @@ def sequential_test(satisfied: int, trials: int, claim: float, confidence: float
 
 
 def percent(rate: float) -> str:
-    """One decimal, or as many more as keep a rate near 1 from reading as certainty."""
+    """One decimal, or as many more as keep a rate from reading as certainty, or as the whole percent above it."""
     decimals = max(1, -1 - math.floor(math.log10(1 - rate))) if rate < 1 else 1
+    while (shown := round(100 * rate, decimals)) > 100 * rate + 1e-9 and shown % 1 == 0:
+        decimals += 1
     return f"{rate:.{decimals}%}"
 
 

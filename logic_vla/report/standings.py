@@ -2,10 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from logic_vla.data.campaigns import Campaign
 from logic_vla.data.trial_folder import TrialResult
 from logic_vla.report.confidence import Decision, anytime_lower_bound, lower_bound, sequential_test
+
+
+class Rounds(NamedTuple):
+    by_formula: list[list[TrialResult]]
+    in_whole_rounds: list[TrialResult]
+    is_sequential: bool  # whether results may have had a say in the number of trials
+
+
+def rounds(campaign: Campaign, results: Sequence[TrialResult]) -> Rounds:
+    groups: list[list[TrialResult]] = [[] for _ in campaign.formulas]
+    for result in results:
+        groups[result.entry].append(result)
+    is_sequential = campaign.claim is not None or any(len(group) != campaign.trials for group in groups)
+    return Rounds(groups, [one for turn in zip(*groups, strict=False) for one in turn], is_sequential)
 
 
 @dataclass(frozen=True)
@@ -39,11 +54,8 @@ class Tally:
 
     @staticmethod
     def of(campaign: Campaign, results: Sequence[TrialResult]) -> "Tally":
-        groups: list[list[TrialResult]] = [[] for _ in campaign.formulas]
-        for result in results:
-            groups[result.entry].append(result)
-        passes = [one.satisfied and one.excluded is None for turn in zip(*groups, strict=False) for one in turn]
-        anytime = campaign.claim is not None or any(len(group) != campaign.trials for group in groups)
+        groups, in_whole_rounds, anytime = rounds(campaign, results)
+        passes = [one.satisfied and one.excluded is None for one in in_whole_rounds]
         lowest = (anytime_lower_bound if anytime else lower_bound)(sum(passes), len(passes), campaign.confidence)
         return Tally(list(map(Count.of, groups)), Count.of(results), Bound(sum(passes), len(passes), anytime, lowest))
 

@@ -57,12 +57,17 @@ def same_instruction(task: str, instructions: Iterable[str]) -> str | None:
     return next((instruction for instruction in instructions if _words(instruction) == _words(task)), None)
 
 
+def words_of(spec: str) -> set[str]:
+    """Among them are the names of its regions."""
+    return set(re.findall(r"[\w.∞]+", spec))
+
+
 def named_regions(spec: str | None, regions: stl.Regions) -> stl.Regions:
     """The regions that the formula names: the only ones that a policy is told of."""
     if spec is None:
         return {}
     stl.parse(spec, regions)  # so that a misspelt name is refused while every region is there to suggest
-    words = set(re.findall(r"[\w.∞]+", spec))  # of the text, since a definition that is not used must still parse
+    words = words_of(spec)  # of the text, since a definition that is not used must still parse
     return {name: region for name, region in regions.items() if name in words}
 
 

@@ -11,16 +11,17 @@ _CLOCK_STEP_S = 0.2
 
 
 class Continuity:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, longest_motion_s: float = math.inf) -> None:
+        """`longest_motion_s` is how long the robot can go on after its last pose, for an owner that then holds it."""
         self.jump: Stop | None = None  # the first since its owner cleared it
-        self._limits = limits
+        self._limits, self._longest_motion_s = limits, longest_motion_s
         self._seen: tuple[Floats, float] | None = None  # the last pose, and its stamp
         self._clocks_s: tuple[float, float] | None = None
 
     def see_pose(self, pose: Floats, stamp_s: float) -> None:
         (before, before_s), self._seen = self._seen or (pose, stamp_s), (pose, stamp_s)
         limits, (x, y, z, yaw) = self._limits, pose_offset(pose, before).tolist()
-        moving_s = _SPEED_ALLOWANCE * abs(stamp_s - before_s)
+        moving_s = _SPEED_ALLOWANCE * min(abs(stamp_s - before_s), self._longest_motion_s)
         if stamp_s < before_s - _CLOCK_STEP_S:
             self._found(Reason.CLOCK_JUMP)
         elif (

@@ -15,7 +15,7 @@ from logic_vla.runtime.pose_log import PoseLog, placed
 from logic_vla.runtime.reports import DriverReport, MonitorReport
 from logic_vla.runtime.stops import Reason, Stop
 from logic_vla.runtime.task import TIME_TOLERANCE_S, Task
-from logic_vla.runtime.tracker import Tracker
+from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Tracker
 from logic_vla.runtime.watchdog import Timeouts, Watchdog
 
 _ZEROS_BEFORE_SILENCE = 5  # the base's topic is best-effort, so a single zero could be lost
@@ -38,7 +38,7 @@ class Driver:
         self.ended: Stop | None = None  # once set, this task never moves the robot again
         self.stops: list[StopEvent] = []  # this task's
         self._tracker, self._gate, self._brake = tracker, gate, brake
-        self._continuity = Continuity(tracker.limits)
+        self._continuity = Continuity(tracker.limits, timeouts.pose_s + CONTROL_PERIOD_S + tracker.gains.preview_s)
         self._arming = self._rejections = self._zeros_left = 0
         self._chunk: Chunk | None = None
         self._first_chunk: Chunk | None = None  # unchecked until the clock starts, and the task's origin is final

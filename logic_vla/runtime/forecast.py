@@ -4,7 +4,7 @@ Its sign is the verdict, even at a tie, such as `dist(zone) > 0` inside the zone
 """
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from logic_vla import stl
 from logic_vla.data.poses import Floats, pose_signals, wrap_angle
 from logic_vla.runtime.task import Task
 from logic_vla.stl import formula as f
+from logic_vla.stl.rewriting import with_operands
 
 _FAR = 1e3  # stands in for an infinite robustness
 
@@ -48,12 +49,7 @@ class Forecast:
 
 def _cut_at(formula: stl.Formula, rest_s: float) -> stl.Formula:
     """Nothing changes once the robot rests, so a window may end there, and `G[0,3600]` costs no more than the drive."""
-    changes: dict[str, object] = {}
-    for field in fields(formula):  # type: ignore[arg-type]
-        if isinstance(part := getattr(formula, field.name), f.Formula):
-            changes[field.name] = _cut_at(part, rest_s)
-    if isinstance(formula, f.Junction):
-        changes["operands"] = tuple(_cut_at(operand, rest_s) for operand in formula.operands)
+    formula = with_operands(formula, lambda operand: _cut_at(operand, rest_s))
     if isinstance(formula, f.Always | f.Eventually | f.Until):
-        changes |= {"start_s": min(formula.start_s, rest_s), "end_s": min(formula.end_s, rest_s)}
-    return replace(formula, **changes)  # type: ignore[type-var]
+        return replace(formula, start_s=min(formula.start_s, rest_s), end_s=min(formula.end_s, rest_s))
+    return formula

@@ -121,7 +121,8 @@ class Supervisor:
             self._prompter.failed(now_s)
             self._hindrance = "" if is_bad_chunk else "server_down"
             if self._prompter.task.started_s is None:
-                self._finish("policy_failed", message)
+                own_stop = Stop(Reason.BAD_CHUNK, message).at(0.0) if is_bad_chunk else None
+                self._finish("policy_failed", message, own_stop)
 
     def missing(self, monotonic_s: float) -> list[str]:
         """Of camera, scan, pose, tracker, monitor, policy and arming, those that a task would have to wait for."""
@@ -209,7 +210,7 @@ class Supervisor:
         if self.goal:
             monitor, driver = self.monitor_report, self.driver_report
             stops = driver.stops if driver.task_id == self.goal.id else ()
-            if own_stop and code not in (stop.code for stop in stops):
+            if own_stop and own_stop.code not in (stop.code for stop in stops):
                 stops += (own_stop,)
             self._outcome = Outcome(code, message, monitor.after_jump(code) if code in JUMPS else monitor, stops)
             self.goal, self._prompter, self._hindrance = None, None, ""

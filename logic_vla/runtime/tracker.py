@@ -47,13 +47,13 @@ class Tracker:
 
     def __init__(self, limits: Limits, gains: Gains) -> None:
         self.limits = limits
-        self._gains = gains
+        self.gains = gains
         self._gain = np.array([gains.position_per_s] * 3 + [gains.yaw_per_s])
         self._velocity = np.zeros(4)
 
     def command(self, chunk: Chunk, pose: Floats, time_s: float) -> Floats:
         """The body velocity for the next control period."""
-        ahead = chunk.velocity_around(time_s + self._gains.preview_s, self._gains.window_s)
+        ahead = chunk.velocity_around(time_s + self.gains.preview_s, self.gains.window_s)
         error = pose_offset(chunk.pose_at(time_s), pose)
         wanted, heading = self._within_speed(ahead + self._gain * error), pose[3]
         if self.limits.drive == "differential":  # its velocity turns with it, so it is kept along the body's axes

@@ -24,13 +24,13 @@ WHY_BOUND: dict[FormulaClass, str] = {
 
 
 def bounded_form(formula: f.Formula, within_s: float, period: float = 0.1) -> f.Formula:
-    """Gives every unbounded future operator one window: the most whole seconds that fit in `within_s`, or else 1."""
+    """Gives every unbounded future operator one window: the most whole seconds that fit in `within_s`, if any do."""
 
     def horizon_s(window_s: int) -> float:
         return f.horizon(_with_windows(formula, window_s), period)
 
     longest_s = bisect_right(range(1, int(within_s) + 1), max(within_s, horizon_s(1)), key=horizon_s)
-    return _with_windows(formula, max(longest_s, 1))
+    return _with_windows(formula, max(longest_s, math.ceil(period)))
 
 
 def require_bounded(formula: f.Formula, period: float = 0.1, *, within_s: float = WITHIN_S) -> None:

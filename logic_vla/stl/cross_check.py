@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from logic_vla.errors import InputError, needs_extra
+from logic_vla.errors import InputError
+from logic_vla.extras import needs_extra
 from logic_vla.stl import formula as f
 from logic_vla.stl.lowering import lookahead, lower, window_steps, without_regions
 from logic_vla.stl.offline import Signals, judge, one_trace

@@ -11,7 +11,8 @@ import typer
 
 from logic_vla.cli.options import AsJson
 from logic_vla.data.shipped import checkpoint_folder
-from logic_vla.errors import InputError, needs_extra
+from logic_vla.errors import InputError
+from logic_vla.extras import needs_extra
 
 SceneOption = Annotated[str, typer.Option(help="lab or warehouse")]
 LayoutOption = Annotated[int, typer.Option(min=0, help="Picks the warehouse; 0 to 9 are the benchmark's.")]
@@ -64,7 +65,7 @@ def rollout(
         from logic_vla_sim.rollout import Rollouts, Trial, check_latency
         from logic_vla_sim.scenes import get_scene
 
-    specs: list[str | None] = [*spec] if spec else [None]
+    specs: list[str | None] = [*dict.fromkeys(spec)] if spec else [None]  # a repeat would count its starts twice
     place = get_scene(scene, layout)
     faults = Faults.parse(fault or (), place.duration_s)
     trials = [Trial(place, task, formula, (seed, number), faults) for formula in specs for number in range(episodes)]

@@ -8,7 +8,7 @@ from rclpy.time import Time
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from logic_vla.nodes.config import Topics, World
+from logic_vla.nodes.config import Topics
 from logic_vla.nodes.robot_messages import (
     COMMAND_TYPES,
     IMAGE_TYPES,
@@ -18,6 +18,7 @@ from logic_vla.nodes.robot_messages import (
     write_jpeg,
     write_pose,
 )
+from logic_vla.nodes.run_options import World
 from logic_vla.nodes.scan_messages import SCAN_TYPES, write_cloud, write_laser
 from logic_vla.nodes.shell import Shell, run_node
 from logic_vla.runtime.scanner import Scanner

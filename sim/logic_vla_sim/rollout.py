@@ -12,7 +12,8 @@ from logic_vla import stl
 from logic_vla.data.poses import pose_signals
 from logic_vla.data.runs import TRACE_DECIMALS, EpisodeResult, Rollout
 from logic_vla.data.shipped import checkpoint_folder
-from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.errors import InputError, choices_hint
+from logic_vla.extras import needs_extra
 from logic_vla.runtime.admission import admit, same_instruction
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S

@@ -7,7 +7,8 @@ import numpy as np
 
 from logic_vla.data.demos import Demos
 from logic_vla.data.floor_plan import FloorPlan
-from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.errors import InputError, choices_hint
+from logic_vla.extras import needs_extra
 from logic_vla.runtime.card import PolicyCard
 from logic_vla.runtime.selection import Selection
 from logic_vla.runtime.tracker import Gains, Limits

@@ -16,6 +16,7 @@ def rollout(run, *episodes):
         result = EpisodeResult(lower=None, upper=None, online_verdict=None, **met | changes)
         episode_folder(run, index).mkdir()
         (episode_folder(run, index) / "result.json").write_text(result.model_dump_json())
+    (run / "report.html").touch()
     return run
 
 
@@ -35,6 +36,7 @@ def test_counts_and_claims(logic_vla):
     assert logic_vla(*counts, "--confidence", 0.99, "--json").json["lower_bound"] == pytest.approx(0.01 ** (1 / 15))
     assert logic_vla(*counts, "--sequential", "--json").json["lower_bound"] == anytime_lower_bound(15, 15)
     assert [logic_vla(*counts, "--claim", claim, "--json").json["proven"] for claim in (0.8, 0.9)] == [True, False]
+    assert "at least 94.97%" in logic_vla("certify", "--satisfied", 58, "--trials", 58).out
     assert logic_vla("certify", "--claim", 0.95, "--json").json["trials_needed"] == 59
     assert "93 trials of a formula, of which at most 1" in logic_vla("certify", "--claim", 0.95, "--failures", 1).out
 
@@ -46,6 +48,11 @@ def test_in_a_rollout_only_a_clean_satisfied_episode_counts(logic_vla, tmp_path)
     found = logic_vla("certify", tmp_path, "--json").json
     assert found["failures"] == {"aborted": 2, "pending": 1, "violated": 1, "missing": 1}
     assert found["lower_bound"] == lower_bound(3, 8)
+
+
+def test_a_rollout_that_was_stopped_has_an_anytime_bound(logic_vla, tmp_path):
+    (rollout(tmp_path, *[{}] * 5) / "report.html").unlink()
+    assert logic_vla("certify", tmp_path, "--json").json["lower_bound"] == anytime_lower_bound(5, 5)
 
 
 def test_formulas_that_share_their_starts_are_not_pooled(logic_vla, tmp_path):

@@ -60,6 +60,7 @@ def test_check_reads_a_formula_back(logic_vla, tmp_path):
         (["F a | F !a", "--ltl"], "finitary", 0, None),
         (["a & X a", "--ltl"], "finitary", 2, None),
         (["F(a & b)", "--ltl"], "guarantee", None, "F[0,10](a and b)"),
+        (["a U[0,40] F b", "--ltl", "--within", 50], "guarantee", None, "(a) U[0,40] (F[0,10](b))"),
         (["GF a", "--ltl"], "other", None, "G[0,5](F[0,5](a))"),
     ],
 )
@@ -85,6 +86,7 @@ def test_check_reads_and_draws_an_ltl_file(logic_vla, tmp_path):
         (["check", "absent.stl"], "Cannot read absent.stl"),
         (["check", "x > 0", "--plot", "graph.doc"], ".png"),
         (["check", "F(x > 0)", "--ltl"], "symbols, not numbers"),
+        (["check", "GFa", "--ltl"], "Write 'GF a'"),
         (["check", "F a", "--ltl", "--period", "1"], "are for STL"),
         (["monitor", "x > 0", "absent.csv"], "Cannot read absent.csv"),
     ],

@@ -42,16 +42,21 @@ def opened(folder):
 def test_a_kept_demo_is_paired_by_stamp_and_a_discarded_one_leaves_nothing(recorder, tmp_path):
     drive(recorder, speed=0.5)
     recorder.discard()
-    drive(recorder, has_image=lambda time_s: time_s < 2.21)  # the last ones are still on their way
+    drive(recorder, has_image=lambda time_s: time_s < 2.61)  # the last ones are still on their way
     assert kept(recorder) == "Saved. The dataset holds 1 demos."
     dataset = opened(tmp_path)
-    reds = [image[8, 8, 0] for image in dataset.images(0, np.arange(23))]
-    np.testing.assert_allclose(dataset.episode(0).poses[:, 0], np.arange(23) / 10, atol=1e-5)
-    np.testing.assert_allclose(reds, 5 * np.arange(23), atol=4)
+    reds = [image[8, 8, 0] for image in dataset.images(0, np.arange(27))]
+    np.testing.assert_allclose(dataset.episode(0).poses[:, 0], np.arange(27) / 10, atol=1e-5)
+    np.testing.assert_allclose(reds, 5 * np.arange(27), atol=4)
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [({"speed": 0}, "never moves"), ({"has_image": lambda time_s: not 1 < time_s < 2}, "stall")]
+    ("fault", "cause"),
+    [
+        ({"speed": 0}, "never moves"),
+        ({"has_image": lambda time_s: not 1 < time_s < 2}, "stall"),
+        ({"has_image": lambda time_s: time_s < 2.2}, "stall"),
+    ],
 )
 def test_a_demo_that_would_teach_wrongly_is_dropped_with_its_cause(recorder, fault, cause):
     drive(recorder, **fault)

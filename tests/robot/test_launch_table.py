@@ -6,8 +6,9 @@ import pytest
 from logic_vla import stl
 from logic_vla.data.yaml_files import load_yaml
 from logic_vla.errors import InputError
-from logic_vla.nodes.config import RegionSources, RobotConfig
+from logic_vla.nodes.config import RobotConfig
 from logic_vla.nodes.launch_table import NODES, launch_table
+from logic_vla.nodes.run_options import RegionSources
 from logic_vla_sim.drone_launch_table import DRONE
 from logic_vla_sim.scenes import get_scene
 
@@ -79,10 +80,10 @@ def test_names_a_bad_layout(arguments, cause):
         drone_table(**arguments)
 
 
-def test_each_robot_gets_its_own_shipped_checkpoint(monkeypatch):
-    monkeypatch.setattr("logic_vla.nodes.launch_table.shipped_checkpoint", Path)
-    assert table()["logic-vla"].arguments[-1] == "--checkpoint=lab"
-    assert drone_table(checkpoint="")["logic-vla"].arguments[-1] == "--checkpoint=warehouse"
+def test_each_robot_gets_its_own_shipped_checkpoint():
+    assert table()["logic-vla"].arguments[-1].endswith("checkpoints/lab")
+    for processes in drone_table(checkpoint=""), table(checkpoint="shipped/warehouse"):
+        assert processes["logic-vla"].arguments[-1].endswith("checkpoints/warehouse")
 
 
 def test_a_real_drone_does_not_arm_itself_and_knows_no_simulated_regions():

@@ -243,6 +243,26 @@ def test_no_answer_to_the_first_request_ends_the_task_unmoved(robot):
     assert robot.run(0.1) == "." and robot.outcome.code == "policy_failed"
 
 
+def test_a_bad_first_chunk_is_on_the_outcomes_record(robot):
+    robot.silent.add("policy")
+    robot.gate.arm(robot.now_s)
+    robot.supervisor.submit(Goal("a", TASK))
+    robot.run(0.5)
+    robot.supervisor.see_failure("a", "It is not finite.", robot.now_s, is_bad_chunk=True)
+    assert robot.run(0.1) == "." and [stop.code for stop in robot.outcome.stops] == ["bad_chunk"]
+
+
+@pytest.mark.parametrize(("step_m", "code"), [(0.0, None), (1.0, "pose_jump")])
+def test_a_jump_does_not_hide_in_a_long_stall_of_the_pose(robot, step_m, code):
+    robot.policy.spoil = lambda seen, waypoints: waypoints - waypoints[0] + seen.pose
+    robot.drive("F[0,30](y < -0.3)").silent.add("pose")
+    robot.run(3)
+    robot.silent.clear()
+    robot.pose = robot.pose - [0, step_m, 0, 0]
+    assert ("m" in robot.run(3)) == robot.gate.armed == (code is None)
+    assert code is None or (robot.outcome.code, robot.outcome.monitor.verdict) == (code, "pending")
+
+
 def test_cancel_stops_at_once_and_stays_armed(robot):
     robot.drive().supervisor.cancel()
     assert robot.run(1) == "00000....." and robot.outcome.code == "cancelled" and robot.gate.armed

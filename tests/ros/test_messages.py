@@ -54,6 +54,12 @@ def test_a_prompt_survives_the_wire(obstacles):
     np.testing.assert_equal(asdict(read[1]), asdict(prompt))
 
 
+@pytest.mark.parametrize("range_m", [np.nan, 0.0])
+def test_a_laser_scan_without_a_measurement_is_not_open_space(range_m):
+    with pytest.raises(InputError, match="None of the laser's ranges"):
+        read_scan(LaserScan(range_min=0.1, range_max=30.0, ranges=[range_m] * 4))
+
+
 def test_a_laser_scan_keeps_its_echoes_and_what_is_too_near_to_measure():
     ranges = [2.0, -np.inf, np.inf, np.nan, 0.01, 99.0]
     scan = LaserScan(angle_min=0.0, angle_increment=np.pi / 2, range_min=0.1, range_max=30.0, ranges=ranges)

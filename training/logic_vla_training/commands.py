@@ -9,7 +9,8 @@ import typer
 
 from logic_vla.cli.options import AsJson, RegionsPath
 from logic_vla.data.shipped import RECIPES, checkpoint_folder, shipped_settings
-from logic_vla.errors import InputError, needs_extra
+from logic_vla.errors import InputError
+from logic_vla.extras import needs_extra
 from logic_vla_sim.commands import (
     CandidatesOption,
     CheckpointOption,

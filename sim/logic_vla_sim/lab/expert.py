@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from logic_vla.data.poses import Floats, rotate
+from logic_vla.data.poses import Floats, arc_lengths_m, rotate
 from logic_vla_sim.lab import layout
 
 _CLEARANCE_M = (0.16, 0.18)  # least gap between the robot's edge and an obstacle, and a wall
@@ -20,7 +20,7 @@ class LabExpert:
 
     def __init__(self, start_pose: Floats, rng: np.random.Generator) -> None:
         self._route = _sample_route(start_pose, rng)
-        self._arc_m = np.concatenate([[0], np.linalg.norm(np.diff(self._route, axis=0), axis=1).cumsum()])
+        self._arc_m = arc_lengths_m(self._route)
         self._goal_arc_m = np.interp(layout.GOAL.x[0], self._route[:, 0], self._arc_m)
         self._arrival_s = rng.uniform(*_ARRIVAL_S)
         self._sway, self._sway_period_s, self._sway_phase = rng.uniform([0, 12, 0], [0.3, 30, 2 * np.pi])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from logic_vla.cli.options import AsJson
-from logic_vla.errors import InputError, choices_hint, needs_extra
+from logic_vla.errors import InputError, choices_hint
+from logic_vla.extras import needs_extra
 from logic_vla_sim.commands import SeedOption
 
 if TYPE_CHECKING:

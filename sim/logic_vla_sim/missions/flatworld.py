@@ -23,7 +23,6 @@ _HEADINGS = np.array([(math.cos(turn * math.tau / 16), math.sin(turn * math.tau 
 class FlatWorld:
     """An action is the velocity (right, up), each from -1 to 1 as a share of `STEP`. Walls stop the agent."""
 
-    name: ClassVar[str] = "flatworld"
     symbols: ClassVar[tuple[str, ...]] = ("a", "b", "c", "d", "e")
     moves: ClassVar[NDArray[Any]] = _HEADINGS / np.abs(_HEADINGS).max(axis=1, keepdims=True)  # at full speed
 

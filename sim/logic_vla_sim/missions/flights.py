@@ -11,6 +11,7 @@ from logic_vla.ltl.table import MachineTable, Mission
 from logic_vla.policy.missions.grounders import CameraGrounder
 from logic_vla.report.progress import progress_bar
 from logic_vla.runtime.tracker import Tracker
+from logic_vla_sim.episode import Episode
 from logic_vla_sim.missions.legs import PLACES, Leg, next_leg
 from logic_vla_sim.missions.sortie import Sortie
 from logic_vla_sim.rollout import Rollouts, Trial, judged
@@ -29,9 +30,10 @@ class FlownLeg(BaseModel):
 class Flight(BaseModel):
     mission: str
     layout: int
-    success: bool = False  # on the true poses, and with no collision
+    success: bool = False  # on the true poses, with no collision, and with the user's requirement met on every leg
     believed_done: bool = False
     collided: bool = False
+    broke_spec: bool = False
     legs: list[FlownLeg] = []
 
 
@@ -48,6 +50,7 @@ class FlightScore(BaseModel):
         lines = []
         for flight in self.flights:
             outcome = "done" if flight.success else "collided" if flight.collided else "not done"
+            outcome += ", and broke --spec" * flight.broke_spec
             lines.append(f"layout {flight.layout}  {flight.mission}  {outcome}")
             for leg in flight.legs:
                 requirement = f"  {leg.spec}  {leg.verdict}" if leg.spec else ""
@@ -80,12 +83,7 @@ class MissionFlights:
                         advance("")
                     flying = list(trials)
                     for one, episode in zip(flying, self.rollouts.run_together(list(trials.values())), strict=True):
-                        result = judged(trials[one], episode).result
-                        one.legs.append(
-                            FlownLeg(
-                                task=result.task, spec=result.spec, verdict=result.verdict, arrived=result.task_success
-                            )
-                        )
+                        one.add_leg(trials[one], episode)
                 flights += [one.flight() for one in batch]
                 looks += np.sum([(one.drone.looks_right, one.drone.looks) for one in batch], axis=0)
         return FlightScore(
@@ -106,6 +104,7 @@ class _Flying:
         self._how, self._table, self._mission, self._seed = how, table, mission, (how.seed, number)
         self.drone = Sortie(scene.layout, mission, how.grounder, np.random.default_rng(self._seed))
         self.legs: list[FlownLeg] = []
+        self._broke_spec = False
         self._scene = replace(scene, make_simulator=lambda: self.drone)
         start = table.starts([(mission,)], 1)
         self._most_legs = table.distances[start].item() + SPARE_LEGS
@@ -117,18 +116,24 @@ class _Flying:
         leg = self._next_leg()
         return Trial(self._scene, *leg, (*self._seed, 1 + len(self.legs))) if leg else None
 
+    def add_leg(self, trial: Trial, episode: Episode) -> None:
+        leg, users = (judged(replace(trial, spec=spec), episode).result for spec in (trial.spec, self._how.spec))
+        self.legs.append(FlownLeg(task=leg.task, spec=leg.spec, verdict=leg.verdict, arrived=leg.task_success))
+        self._broke_spec |= users.verdict not in ("satisfied", None)
+
     def flight(self) -> Flight:
         drone = self.drone
         return Flight(
             mission=str(self._mission),
             layout=self._scene.layout,
-            success=drone.truly is ltl.TRUE and not drone.collided,
-            believed_done=drone.believed is ltl.TRUE and not drone.collided,
+            success=drone.truly is ltl.TRUE and not (drone.collided or self._broke_spec),
+            believed_done=drone.believed is ltl.TRUE and not (drone.collided or self._broke_spec),
             collided=drone.collided,
+            broke_spec=self._broke_spec,
             legs=self.legs,
         )
 
     def _next_leg(self) -> Leg | None:
-        if self.drone.collided or len(self.legs) == self._most_legs:
+        if self.drone.collided or self._broke_spec or len(self.legs) == self._most_legs:
             return None
         return next_leg(self._table, self.drone.believed, goal_has_region=not self._how.grounder, also=self._how.spec)

@@ -35,7 +35,6 @@ _ICON_LINES = _icons().reshape(-1, _CELL_PIXELS * 3)  # each icon's lines of pix
 
 
 class GridWorld:
-    name: ClassVar[str] = "gridworld"
     symbols: ClassVar[tuple[str, ...]] = ("pick", "lava", "door", "apple", "egg")
     moves: ClassVar[NDArray[Any]] = np.arange(len(_OFFSETS))
 

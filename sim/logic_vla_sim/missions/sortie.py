@@ -4,7 +4,7 @@ import numpy as np
 
 from logic_vla import ltl
 from logic_vla.data.images import letterbox
-from logic_vla.data.poses import Floats, resampled
+from logic_vla.data.poses import Floats, arc_lengths_m, resampled
 from logic_vla.policy.missions.grounders import CameraGrounder, read_letters
 from logic_vla.runtime.chunk import Chunk
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S, Tracker
@@ -65,7 +65,7 @@ class Sortie(SimulatedDrone):
         """Backs along its own trail to the start. This is scripted: the policy has learned to fly only from there."""
         trail = np.array([self.measured_pose(), *reversed(self._trail)])
         trail[:, 3] = np.unwrap(trail[:, 3])
-        arc_m = np.append(0, np.linalg.norm(np.diff(trail[:, :3], axis=0), axis=1).cumsum())
+        arc_m = arc_lengths_m(trail[:, :3])
         stride_m = _RETURN_SPEED_MPS * CONTROL_PERIOD_S
         due_m = np.arange(-_WAITING_TICKS * stride_m, arc_m[-1] + _SETTLING_TICKS * stride_m, stride_m)
         places = np.interp(due_m, arc_m, np.arange(len(trail)))

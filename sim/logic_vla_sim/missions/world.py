@@ -15,7 +15,6 @@ EPISODE_STEPS = 75
 
 
 class World(Protocol):
-    name: ClassVar[str]
     symbols: ClassVar[tuple[str, ...]]
     moves: ClassVar[NDArray[np.generic]]  # the action for each of an agent's headings, anticlockwise
 

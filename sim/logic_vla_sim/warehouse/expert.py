@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
 
-from logic_vla.data.poses import Floats, wrap_angle
+from logic_vla.data.poses import Floats, arc_lengths_m, wrap_angle
 from logic_vla.runtime.tracker import CONTROL_PERIOD_S
 from logic_vla.stl import Box
 from logic_vla_sim.scenes import NoRoute
@@ -101,13 +101,9 @@ def _approach(target: Box, origin: Floats, rng: np.random.Generator) -> list[Flo
 
 def _route(knots: list[Floats]) -> tuple[Floats, Floats]:
     """Points on a smooth curve through the knots, and the distance along it to each."""
-    chords_m = _arc_m(np.array(knots))
+    chords_m = arc_lengths_m(np.array(knots))
     points = PchipInterpolator(chords_m, knots)(np.linspace(0, chords_m[-1], 100))
-    return points, _arc_m(points)
-
-
-def _arc_m(points: Floats) -> Floats:
-    return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+    return points, arc_lengths_m(points)
 
 
 def _schedule(length_m: float, rng: np.random.Generator) -> Floats:

@@ -38,6 +38,7 @@ _LOOK_SPREAD = np.array([0.2, 0.2, 0.15, 0.2])  # a policy strays from the exper
 class _Flight(NamedTuple):
     frames: NDArray[np.uint8]
     places: NDArray[np.intp]  # the true letter at each, for the reward
+    target: str  # what the expert was told to fly to
 
 
 class _Episode(NamedTuple):
@@ -75,7 +76,7 @@ def _episode(flights: list[_Flight], rng: random.Random) -> _Episode:
     """Each flight goes to one of the places that the mission names, in no order, so that some missions fail."""
     (mission,) = rng.choice(_TASKS).draw(PLACES, rng)
     machine, named = ltl.moore_machine(mission, PLACES, exclusive=True), ltl.symbols_of(mission)
-    useful = [flight for flight in flights if machine.letters[flight.places.min()] & set(named)] or flights
+    useful = [flight for flight in flights if flight.target in named] or flights
     state, parts = 0, list[NDArray[np.uint8]]()
     for flight in rng.choices(useful, k=_MOST_FLIGHTS):
         for way in slice(None), slice(-2, None, -2):  # back at twice the pace, since it sees nothing new
@@ -92,17 +93,17 @@ def _flights(recipe: GrounderRecipe, layout: int, path: Path) -> list[_Flight]:
         arrays: dict[str, NDArray[Any]] = {}
         for number, place in enumerate(PLACES * recipe.flights_per_target):
             with suppress(NoRoute):
-                flight = _flight(drone, TASK_OF_PLACE[place], recipe.image_size, rng)
+                flight = _flight(drone, place, recipe.image_size, rng)
                 arrays |= {f"frames {number}": flight.frames, f"places {number}": flight.places}
         with replacing(path) as draft:
             save_file(arrays, draft, {"format_version": "1"})
     arrays = load_file(path)
     numbers = sorted({name.split()[1] for name in arrays})
-    return [_Flight(arrays[f"frames {number}"], arrays[f"places {number}"]) for number in numbers]
+    return [_Flight(arrays[f"frames {n}"], arrays[f"places {n}"], PLACES[int(n) % len(PLACES)]) for n in numbers]
 
 
-def _flight(drone: SimulatedDrone, task: str, image_size: int, rng: np.random.Generator) -> _Flight:
-    drone.reset(task, rng)
+def _flight(drone: SimulatedDrone, target: str, image_size: int, rng: np.random.Generator) -> _Flight:
+    drone.reset(task := TASK_OF_PLACE[target], rng)
     first, *later = fly(drone, task, rng)[::TICKS_PER_LOOK]
     poses = [first]
     for pose in later:
@@ -110,4 +111,5 @@ def _flight(drone: SimulatedDrone, task: str, image_size: int, rng: np.random.Ge
             poses.append(pose)
     seen_from = rng.normal([*poses, later[-1]], _LOOK_SPREAD)
     places = [min(map(PLACES.index, places_at(drone.layout, pose)), default=len(PLACES)) for pose in seen_from]
-    return _Flight(np.array([letterbox(drone.image_from(pose), image_size) for pose in seen_from]), np.array(places))
+    frames = [letterbox(drone.image_from(pose), image_size) for pose in seen_from]
+    return _Flight(np.array(frames), np.array(places), target)

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from logic_vla.cli.options import AsJson
-from logic_vla.errors import needs_extra
+from logic_vla.extras import needs_extra
 from logic_vla_training.commands import RunOption
 
 
 def train_mission(
-    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, or gridworld, flatworld or warehouse-grounder.")],
+    recipe: Annotated[Path, typer.Argument(help="A YAML recipe, or a shipped one's name, such as gridworld.")],
     out: RunOption = None,
     method: Annotated[
         str | None,

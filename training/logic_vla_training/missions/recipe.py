@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from logic_vla.data.shipped import MISSION_RECIPES
 from logic_vla.data.yaml_files import FirstVersion, in_any_case, validated
@@ -36,6 +36,12 @@ class Grounding(BaseModel, frozen=True, extra="forbid"):
     steps: PositiveInt  # after each of PPO's updates
     batch: PositiveInt
     learning_rate: PositiveFloat
+
+    @model_validator(mode="after")
+    def _holds_a_batch(self) -> "Grounding":
+        if self.buffer < self.batch:
+            raise ValueError("`buffer` must hold a `batch`, or the grounder would never train")
+        return self
 
 
 class AgentRecipe(BaseModel, frozen=True, extra="forbid"):

@@ -1,0 +1,35 @@
+"""Imports of the optional parts."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from logic_vla.errors import InputError
+
+
+def install_command(extra: str) -> str:
+    """pip reads the extra from the package that it installed. If only colcon did, it would look the name up on PyPI."""
+    from importlib.metadata import distributions
+
+    is_known_to_pip = any(distributions(name="logic-vla"))
+    return f"pip install '{'logic-vla' if is_known_to_pip else './src/logic_vla'}[{extra}]'"
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports of an optional part, so that a missing library names its install command.
+
+    The collector would spend a quarter of torch's import on objects that last as long as the process, so it skips them.
+    """
+    modules, was_collecting = len(sys.modules), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is not installed. Run: {install_command(extra)}") from error
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        if was_collecting:
+            gc.enable()
