@@ -9,10 +9,11 @@ from logic_vla.errors import InputError
 
 
 def install_command(extra: str) -> str:
-    """pip reads the extra from the package that it installed. If only colcon did, it would look the name up on PyPI."""
+    """pip reads the extra from the package as it is installed. colcon's copy lists none, and so needs its source."""
     from importlib.metadata import distributions
 
-    is_known_to_pip = any(distributions(name="logic-vla"))
+    first = next(iter(distributions(name="logic-vla")), None)
+    is_known_to_pip = first and first.requires
     return f"pip install '{'logic-vla' if is_known_to_pip else './src/logic_vla'}[{extra}]'"
 
 

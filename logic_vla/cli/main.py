@@ -6,7 +6,7 @@ Other packages add theirs through the entry-point group `logic_vla.commands`.
 
 import sys
 from collections.abc import Callable
-from importlib.metadata import entry_points
+from importlib.metadata import distributions
 
 import typer
 
@@ -43,8 +43,10 @@ def build_app() -> typer.Typer:
     )
     for command in _BUILT_IN:
         app.command()(command)
-    for entry in entry_points(group="logic_vla.commands"):
-        app.command(entry.name)(entry.load())
+    # Not entry_points(): colcon installs a namesake without any, which would hide pip's in a sourced workspace.
+    found = (entry for each in distributions() for entry in each.entry_points.select(group="logic_vla.commands"))
+    for name, entry in {entry.name: entry for entry in found}.items():
+        app.command(name)(entry.load())
     return app
 
 

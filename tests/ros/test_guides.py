@@ -66,4 +66,5 @@ def test_launch_on_the_hsr(guide, follow, tmp_path):
 
 def test_record_demos(guide, follow):
     status, bank = follow(guide("record", {"scripted:=120": "scripted:=1"}))
-    assert (status, bank.returncode) == (0, 0) and "Your formulas that lack demos: 11 of 11." in bank.stdout
+    assert (status, bank.returncode) == (0, 0), bank.stderr
+    assert "Your formulas that lack demos: 11 of 11." in bank.stdout
