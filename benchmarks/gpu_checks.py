@@ -22,8 +22,8 @@ from logic_vla.policy.lora import add_adapters
 from logic_vla.policy.transforms import Inputs
 from logic_vla.policy.tuned import TunedNetwork
 from logic_vla.runtime.admission import policy_graph
-from logic_vla_training.loop import mixed_precision
 from logic_vla_training.optimisers import Optimisers
+from logic_vla_training.precision import mixed_precision
 from logic_vla_training.preference import both_velocities, frozen_copy, preference_loss
 from logic_vla_training.recipe import load_recipe
 

@@ -15,7 +15,7 @@ from logic_vla.policy.flow import NoisyActions
 from logic_vla.policy.network import VlaNetwork
 from logic_vla.runtime.admission import policy_graph
 from logic_vla_training.entries import chosen_splits
-from logic_vla_training.loop import mixed_precision
+from logic_vla_training.precision import mixed_precision
 from logic_vla_training.preference import both_velocities, frozen_copy, preference_loss
 from logic_vla_training.recipe import load_recipe
 

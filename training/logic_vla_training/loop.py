@@ -15,6 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from logic_vla.errors import InputError
 from logic_vla_training.optimisers import Optimisers, Schedule
+from logic_vla_training.precision import mixed_precision
 from logic_vla_training.processes import by_the_first, first_holding, group, shared_progress, summed
 
 SAVE_EVERY_S = 30.0
@@ -110,12 +111,3 @@ class _Batches:
                 loss.backward()
             total += loss.detach()
         return summed(total)
-
-
-def mixed_precision(device: torch.device, has_bfloat16_weights: bool = False) -> torch.autocast:
-    """bfloat16 if the weights are, or where there is hardware for it: without, it is slower than float32."""
-    if device.type == "cuda":
-        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        has_bfloat16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16 or has_bfloat16_weights)

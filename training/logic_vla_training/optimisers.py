@@ -12,6 +12,7 @@ from torch.optim import Optimizer
 
 from logic_vla.data.atomic import replacing
 from logic_vla.data.yaml_files import in_any_case
+from logic_vla_training.precision import optimiser_precision
 
 _WARMUP_SHARE = 0.03
 _LEAST_MUON_SIDE = 16  # narrower matrices, such as those that read and write actions, stay with AdamW
@@ -56,7 +57,8 @@ class Optimisers:
         norm = nn.utils.clip_grad_norm_(self.weights.values(), 1.0, foreach=True)
         for optimiser in self._each:
             optimiser.param_groups[0]["lr"] = learning_rate
-            optimiser.step()
+            with optimiser_precision(norm.device):
+                optimiser.step()
             optimiser.zero_grad()
         return norm.item()
 
