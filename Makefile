@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-ros lint bench gpu-checks
+.PHONY: setup demo test test-python test-ros lint bench gpu-checks
 
 setup: .venv/installed
 
@@ -20,8 +20,11 @@ demo: setup
 		--spec 'G[0,30](1.3 < x < 1.9 -> y < 0) and G[0,30](3.2 < x < 3.6 -> y < 0)'
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
-	$(MAKE) test-ros
+	$(MAKE) --jobs 2 --output-sync=target test-python test-ros
+
+# The ROS tests run in real time, and mostly wait. These take the processor that those leave.
+test-python: setup
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # ROS's wheels re-execute every Python beside them, so they get an environment of their own, which borrows .venv's
 # libraries. Their lark-parser would hide lark, and their CMake files name folders that only their builder had.

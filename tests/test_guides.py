@@ -36,7 +36,7 @@ def shell(tmp_path):
 
 def test_roll_out_the_drone(guide, shell, tmp_path):
     flown, judged, certified, mission = map(shell, guide("drone", {"--episodes 10": "--episodes 2"}))
-    assert flown.count("satisfied") == 2 and judged.startswith("satisfied")
+    assert flown.count("satisfied") == 2 and "satisfied at 16 s" in judged
     assert "2 of 2 satisfied" in certified and "1 of 1 succeeded" in mission
     assert (tmp_path / "runs" / "forklift" / "report.html").is_file()
 
