@@ -102,7 +102,8 @@ class PolicyCheck:
             status: Grade = "warn" if self.allow_sim_checkpoint else "fail"
             yield Finding(status, _SUBJECT, "fit", "It was trained only in simulation.", remedy)
         spans = card.formulas.thresholds if card.formulas else {}
-        if spans and ("z" in spans) != (flies := self.config.limits.max_climb_mps > 0):
+        knows_heights = len(set(spans.get("z", ()))) > 1  # a ground robot's bank may compare z with 0
+        if spans and knows_heights != (flies := self.config.limits.max_climb_mps > 0):
             text = "It learned formulas about height, and this robot cannot climb."
             if flies:
                 text = "It learned no formulas about height, and this robot flies."

@@ -74,7 +74,8 @@ class SimulatorNode(Shell):
     def _catch_up(self) -> None:
         """Takes every step that is due, so that a late timer neither slows the robot nor leaves a gap in its poses."""
         command = np.zeros(4) if self._command_watchdog.expired(time.monotonic()) else self._command
-        while self._time_s + _STEP_S <= self.now_s():
+        now_s = self.now_s()  # read once: if publishing is slower than real time, this must still end
+        while self._time_s + _STEP_S <= now_s:
             self._simulator.step(command, _STEP_S)
             self._time_s += _STEP_S
             self._bumped |= self._simulator.bumper_pressed()

@@ -1,5 +1,6 @@
 """The doctor's judgement of made-up surveys, with no ROS."""
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -86,6 +87,13 @@ def test_a_checkpoints_fit(scene, options, expected):
     found = troubles(PolicyCheck(HSR, **options).of_checkpoint(shipped_checkpoint(scene)))
     assert len(found) == len(expected)
     assert all(one.status == status and words in one.text for one, (status, words) in zip(found, expected, strict=True))
+
+
+def test_a_ground_robots_own_bank_is_not_taken_for_heights(tmp_path):
+    manifest = json.loads((shipped_checkpoint("lab") / "policy.json").read_text())
+    manifest["card"]["formulas"]["thresholds"]["z"] = [0, 0]
+    (tmp_path / "policy.json").write_text(json.dumps(manifest | {"sha256": {}}))
+    assert troubles(PolicyCheck(HSR, sim=True).of_checkpoint(tmp_path)) == []
 
 
 def test_latency_may_take_half_a_chunk(card):
