@@ -43,7 +43,7 @@ def start_stack(cleanup: ExitStack, camera_topic: str) -> None:
 
 
 def row(width: int, height: int) -> list[str]:
-    node, topics = rclpy.create_node("ros_path"), read_config(Path("hsr")).topics.simulated()
+    node, topics = rclpy.create_node(f"ros_path_{width}"), read_config(Path("hsr")).topics.simulated()
     camera, tasks = (
         node.create_publisher(Image, topics.image, 1),
         ActionClient(node, RunTask, "/sim/logic_vla/run_task"),
