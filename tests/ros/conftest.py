@@ -26,6 +26,7 @@ PROGRAMS = Path(get_package_prefix("logic_vla"), "lib", "logic_vla")
 CONFIGS = get_package_share_path("logic_vla") / "config"
 LAUNCHES = {"hsr": ("launch_table", "hsr"), "drone": ("drone_launch_table", "drone"), "teleop": ("teleop_table", "hsr")}
 PATIENCE_S = 120  # only a failing test waits this long
+RETRY_S = 5
 
 # The tests command a base, so they must never see a real one.
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_PYTHON_CHECK_FIELDS="1", OMP_NUM_THREADS="1")
@@ -121,7 +122,18 @@ class Stack:
         client = self.node.create_client(kind, f"{self.prefix}/logic_vla/{name}")
         self.until(client.service_is_ready)
         self.watch(3)  # the server may discover a new client later than the client discovers it
-        return self.wait(client.call_async(kind.Request(**fields)))
+        replies, asked_s = [], -RETRY_S
+
+        def is_answered():
+            """A server that was killed still counts as ready, so a request may be lost. Each is safe to repeat."""
+            nonlocal asked_s
+            if not any(reply.done() for reply in replies) and time.monotonic() > asked_s + RETRY_S:
+                replies.append(client.call_async(kind.Request(**fields)))
+                asked_s = time.monotonic()
+            return any(reply.done() for reply in replies)
+
+        self.until(is_answered)
+        return next(reply.result() for reply in replies if reply.done())
 
     def arm(self, armed=True):
         return self.call(SetBool, "arm", data=armed)

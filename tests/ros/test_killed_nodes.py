@@ -31,7 +31,8 @@ def position(stack, from_s):
     return np.mean(poses, axis=0)[:2]
 
 
-@pytest.mark.parametrize("program", ["camera", "prompt", "policy", "monitor", "tracker"])
+# The prompt node goes last: DDS takes a killed action server for ready, and may lose a goal sent to its successor.
+@pytest.mark.parametrize("program", ["camera", "policy", "monitor", "tracker", "prompt"])
 def test_a_killed_node_stops_the_base_in_time_and_comes_back_disarmed(stack, program):
     stack.until(lambda: stack.log("prompt").endswith("Waiting for arming (call /logic_vla/arm with true).\n"))
     assert stack.call(Trigger, "reset_sim").success and stack.arm().success
