@@ -125,7 +125,7 @@ def _ltl_reading(text: str, within_steps: int) -> _Reading:
         spell=ltl_text,
         found=found._replace(horizon=int(found.horizon)) if found.kind == "finitary" else found,
         unit="step" if found.horizon == 1 else "steps",
-        bounded=bounded_form(source, within_steps),
+        bounded=bounded_form(tree, within_steps),
         lines={"formula": ltl_text(tree), "symbols": ", ".join(names) or "none"},
         facts={"formula": ltl_text(tree), "symbols": names},
     )

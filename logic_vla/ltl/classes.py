@@ -8,7 +8,6 @@ import functools
 from logic_vla import stl
 from logic_vla.ltl.formula import And, Formula, Junction, Literal, Next, Release, Truth, Until
 from logic_vla.ltl.operators import negation
-from logic_vla.ltl.parser import as_written
 from logic_vla.stl import formula as f
 from logic_vla.stl.classes import by_samples
 
@@ -18,9 +17,9 @@ def classification(formula: Formula) -> stl.Classification:
     return by_samples(as_stl(formula), period=1.0)
 
 
-def bounded_form(text: str, within_steps: int) -> str:
-    """From text to text, since a parsed formula has its windows spelled out."""
-    return ltl_text(stl.bounded_form(as_written(text), within_steps, period=1.0))
+def bounded_form(tree: f.Formula, within_steps: int) -> str:
+    """From `as_written`'s tree to text, since a parsed formula has its windows spelled out."""
+    return ltl_text(stl.bounded_form(tree, within_steps, period=1.0))
 
 
 def ltl_text(node: f.Node) -> str:

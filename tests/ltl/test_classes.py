@@ -8,6 +8,7 @@ import pytest
 
 from logic_vla import ltl, stl
 from logic_vla.ltl.classes import bounded_form, classification
+from logic_vla.ltl.parser import as_written
 from logic_vla.stl import classes
 
 STEM, LENGTH, SEEN = 6, 8, 5
@@ -73,5 +74,5 @@ def test_symbols_may_hold_together():
 
 def test_the_bounded_form_reads_back_as_finitary():
     for text in "F a", "G(a -> F[0,3] b)", "a R b", "G F a", "a W (b U c)":
-        found = classification(ltl.parse(bounded_form(text, 6)))
+        found = classification(ltl.parse(bounded_form(as_written(text), 6)))
         assert found.kind == "finitary" and 4 <= found.horizon <= 7, text
